@@ -1,0 +1,1 @@
+//! A stand-in for Dataflow and the services around it. It shares no code with the provider.

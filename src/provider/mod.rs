@@ -1,0 +1,1 @@
+//! Schemas, and Terraform values and diagnostics to and from the domain types.

@@ -1,0 +1,1 @@
+//! Carries out planned actions and observes jobs. It knows nothing of Terraform.
