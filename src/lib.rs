@@ -2,6 +2,7 @@
 
 pub mod emulator;
 pub mod google;
+pub mod install;
 pub mod pipeline;
 pub mod plugin;
 pub mod provider;

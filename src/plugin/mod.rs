@@ -6,6 +6,7 @@
 mod data_source;
 mod decode;
 mod diagnostics;
+pub mod docs;
 mod encode;
 mod function;
 mod logging;
