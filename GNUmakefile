@@ -1,0 +1,52 @@
+# PROFILE=dev makes build, install and dist use a debug build.
+PROFILE ?= release
+# Passed on to `cargo test`, as in `make test TEST_ARGS='--test plugin'`.
+TEST_ARGS ?=
+
+RUN_PROVIDER = cargo run --locked --quiet --bin terraform-provider-dataflow
+DOCS = $(RUN_PROVIDER) -- docs --examples examples --out docs
+WITH_CLI = DATAFLOW_TEST_CLI="$$(scripts/find-cli.sh)" && export DATAFLOW_TEST_CLI CHECKPOINT_DISABLE=1 &&
+
+# aws-lc then seeds itself from the operating system instead of from CPU timing, which takes most of each launch.
+build install dist bench: export AWS_LC_SYS_NO_JITTER_ENTROPY = 1
+
+.PHONY: build install fmt lint generate check-docs dist test testacc demo bench
+
+build:
+	cargo build --locked --profile $(PROFILE)
+
+install: build
+	$(RUN_PROVIDER) --profile $(PROFILE) -- install
+
+fmt:
+	cargo fmt
+
+lint:
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+
+generate:
+	$(DOCS)
+
+check-docs:
+	$(DOCS) --check
+
+# Writes the Registry's release files to dist/, signed if GPG_FINGERPRINT names a key. dist/mirror is a filesystem mirror.
+dist:
+	rm -rf dist
+	PROFILE=$(PROFILE) scripts/dist.sh package dist
+	scripts/dist.sh seal dist
+
+test:
+	$(WITH_CLI) cargo test --locked $(TEST_ARGS)
+
+# Launches real jobs in a real project, which costs money.
+testacc:
+	$(WITH_CLI) TF_ACC=1 cargo test --locked --test scenarios -- --ignored acceptance::
+
+demo:
+	cargo build --locked
+	$(WITH_CLI) scripts/demo.sh
+
+bench: build
+	$(WITH_CLI) cargo bench --locked --bench compare
