@@ -1,0 +1,127 @@
+//! The settings that a job really has, once the launch, the template's defaults and the service's rules are merged.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::launch::Launch;
+use super::template::{Template, Traits};
+use super::{environment, parameters};
+use crate::emulator::Alternatives;
+use crate::emulator::wire::{Answer, ApiError, Object, camel_case};
+
+pub const AT_LEAST_ONCE: &str = "streaming_mode_at_least_once";
+pub const EXACTLY_ONCE: &str = "streaming_mode_exactly_once";
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Effective {
+    /// An object with the fields of a launch's `environment`, from whichever source set them.
+    pub environment: Value,
+    /// The parameters that are not runner options.
+    pub parameters: BTreeMap<String, String>,
+    pub experiments: Vec<String>,
+    pub labels: BTreeMap<String, String>,
+    pub streaming: bool,
+    pub streaming_engine: bool,
+    pub at_least_once: bool,
+    /// The launch or the template named a mode.
+    pub mode_chosen: bool,
+}
+
+impl Effective {
+    pub(super) fn resolve(
+        launch: &Launch,
+        template: &Template,
+        traits: &Traits,
+        alternatives: &Alternatives,
+    ) -> Answer<Self> {
+        let mut fields = environment::read(launch.environment.as_object().unwrap_or(&Object::new()), launch.kind)?;
+        let mut own = parameters::sort_out(&launch.parameters, template, &mut fields, alternatives)?;
+        add_pipeline_options(&mut fields, &mut own)?;
+        for (name, default) in environment::read(&template.default_environment, launch.kind)? {
+            fields.entry(name).or_insert(default);
+        }
+        let environment = Value::Object(fields);
+        environment::check(&environment)?;
+        let labels = BTreeMap::deserialize(&environment["additionalUserLabels"]).unwrap_or_default();
+        environment::check_labels(&labels)?;
+
+        let mut experiments = Vec::<String>::deserialize(&environment["additionalExperiments"]).unwrap_or_default();
+        let service_options = own.get("dataflowServiceOptions").or(own.get("dataflow_service_options"));
+        experiments.extend(service_options.into_iter().flat_map(|list| list.split(',')).map(str::to_owned));
+        let has = |name: &str| experiments.iter().any(|experiment| experiment == name);
+
+        let streaming = traits.batch.map_or(template.streaming, |batch| !batch);
+        let mode = chosen_mode(&environment, has, template)?.filter(|_| streaming);
+        let at_least_once = mode == Some(AT_LEAST_ONCE);
+        let streaming_engine = streaming
+            && (environment["enableStreamingEngine"] == true
+                || has("enable_streaming_engine")
+                || at_least_once
+                || traits.streaming_engine
+                || (template.python && !has("disable_streaming_engine")));
+        Ok(Self {
+            environment,
+            parameters: own,
+            experiments,
+            labels,
+            streaming,
+            streaming_engine,
+            at_least_once,
+            mode_chosen: mode.is_some(),
+        })
+    }
+
+    pub fn has_experiment(&self, name: &str) -> bool {
+        self.experiments.iter().any(|experiment| experiment == name)
+    }
+
+    /// The value of the last experiment `NAME=VALUE`.
+    pub fn experiment_value(&self, name: &str) -> Option<&str> {
+        self.experiments.iter().rev().find_map(|experiment| experiment.strip_prefix(name)?.strip_prefix('='))
+    }
+
+    pub(super) fn text(&self, field: &str) -> Option<&str> {
+        self.environment[field].as_str().filter(|text| !text.is_empty())
+    }
+}
+
+/// `additionalPipelineOptions` reach the pipeline as command-line options, with no check against the metadata.
+fn add_pipeline_options(fields: &mut Object, own: &mut BTreeMap<String, String>) -> Answer<()> {
+    let options = fields.get("additionalPipelineOptions").and_then(|list| Vec::<String>::deserialize(list).ok());
+    for entry in options.unwrap_or_default() {
+        let entry = entry.trim_start_matches("--");
+        let (name, text) = entry.split_once('=').unwrap_or((entry, "true"));
+        let option = camel_case(name);
+        match parameters::field_of_option(&option) {
+            Some(field) => {
+                let value = parameters::option_value(field, &option, text)
+                    .ok_or_else(|| ApiError::invalid(format!("(HEX): Invalid value for pipeline option {name}.")))?;
+                fields.entry(field.name).or_insert(value);
+            }
+            None => drop(own.entry(name.to_owned()).or_insert_with(|| text.to_owned())),
+        }
+    }
+    Ok(())
+}
+
+fn chosen_mode(environment: &Value, has: impl Fn(&str) -> bool, template: &Template) -> Answer<Option<&'static str>> {
+    let asked = |mode: &str| has(mode) || environment["streamingMode"] == mode.to_uppercase();
+    let refuse =
+        |cause: &str| Err(ApiError::invalid(format!("(HEX): The workflow could not be created. Causes: {cause}")));
+    let metadata = template.metadata.as_ref();
+    match (asked(AT_LEAST_ONCE), asked(EXACTLY_ONCE)) {
+        (true, true) => refuse(&format!("{AT_LEAST_ONCE} and {EXACTLY_ONCE} are mutually exclusive.")),
+        (true, _) if metadata.is_some_and(|metadata| !metadata.supports_at_least_once) => {
+            refuse("The template does not support the at-least-once streaming mode.")
+        }
+        (_, true) if metadata.is_some_and(|metadata| metadata.supports_exactly_once == Some(false)) => {
+            refuse("The template does not support the exactly-once streaming mode.")
+        }
+        (true, _) => Ok(Some(AT_LEAST_ONCE)),
+        (_, true) => Ok(Some(EXACTLY_ONCE)),
+        _ => Ok(metadata.filter(|metadata| metadata.default_streaming_mode == "AT_LEAST_ONCE").map(|_| AT_LEAST_ONCE)),
+    }
+}

@@ -1,0 +1,238 @@
+//! Pub/Sub's topics, subscriptions, snapshots and seek. No messages flow.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::cloud::Cloud;
+use super::config::DAY;
+use super::wire::{Answer, ApiError, Object, Request, merge, page_token, sparse};
+use super::{Time, Violation};
+
+const SNAPSHOT_LIFETIME: f64 = 7.0 * DAY;
+const SHORTEST_SNAPSHOT_LIFETIME: f64 = 3600.0;
+
+/// Each map is keyed by full resource name.
+#[derive(Default)]
+pub(super) struct PubSub {
+    topics: BTreeMap<String, Value>,
+    subscriptions: BTreeMap<String, Subscription>,
+    snapshots: BTreeMap<String, Snapshot>,
+    pub seeks: Vec<Seek>,
+}
+
+struct Subscription {
+    resource: Value,
+    oldest_unacknowledged_seconds: f64,
+}
+
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Snapshot {
+    pub name: String,
+    pub topic: String,
+    pub expire_time: Time,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    labels: BTreeMap<String, String>,
+}
+
+/// A seek that Pub/Sub carried out.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Seek {
+    pub time: Time,
+    pub subscription: String,
+    pub to_snapshot: Option<String>,
+    pub to_time: Option<Time>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CreateSnapshotRequest {
+    subscription: String,
+    #[serde(default)]
+    labels: BTreeMap<String, String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SeekRequest {
+    snapshot: Option<String>,
+    time: Option<String>,
+}
+
+fn short_name(name: &str) -> &str {
+    name.rsplit('/').next().unwrap_or(name)
+}
+
+fn missing(name: &str) -> ApiError {
+    ApiError::not_found(format!("Resource not found (resource={}).", short_name(name)))
+}
+
+fn check_new(name: &str, exists: bool) -> Answer<()> {
+    let id = short_name(name);
+    let well_formed = (3..=255).contains(&id.len())
+        && id.starts_with(|first: char| first.is_ascii_alphabetic())
+        && !id.starts_with("goog")
+        && id.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.~+%".contains(letter));
+    if !well_formed {
+        return Err(ApiError::invalid(format!("Invalid resource name given (name={name}).")));
+    }
+    if exists {
+        return Err(ApiError::new(409, format!("Resource already exists in the project (resource={id}).")));
+    }
+    Ok(())
+}
+
+impl PubSub {
+    /// Creates or overwrites a subscription, and its topic if that is missing.
+    pub fn put_subscription(&mut self, name: &str, fields: &Value, oldest_unacknowledged_seconds: f64) -> Value {
+        let mut resource = json!({
+            "ackDeadlineSeconds": 10,
+            "expirationPolicy": { "ttl": "2678400s" },
+            "messageRetentionDuration": "604800s",
+            "pushConfig": {},
+            "state": "ACTIVE",
+        });
+        merge(&mut resource, fields);
+        resource["name"] = name.into();
+        let topic = resource["topic"].as_str().unwrap_or_default();
+        self.topics.entry(topic.to_owned()).or_insert_with(|| json!({ "name": topic }));
+        let subscription = Subscription { resource: resource.clone(), oldest_unacknowledged_seconds };
+        self.subscriptions.insert(name.to_owned(), subscription);
+        resource
+    }
+
+    fn subscription(&self, name: &str) -> Answer<&Subscription> {
+        self.subscriptions.get(name).ok_or_else(|| missing(name))
+    }
+
+    fn snapshot(&self, name: &str, now: Time) -> Answer<&Snapshot> {
+        self.snapshots.get(name).filter(|snapshot| snapshot.expire_time > now).ok_or_else(|| missing(name))
+    }
+
+    pub fn live_snapshots(&self, now: Time) -> impl Iterator<Item = &Snapshot> {
+        self.snapshots.values().filter(move |snapshot| snapshot.expire_time > now)
+    }
+
+    pub fn create_snapshot(
+        &mut self,
+        name: &str,
+        subscription: &str,
+        labels: BTreeMap<String, String>,
+        now: Time,
+    ) -> Answer<Snapshot> {
+        check_new(name, self.snapshot(name, now).is_ok())?;
+        let source = self.subscription(subscription)?;
+        let lifetime = SNAPSHOT_LIFETIME - source.oldest_unacknowledged_seconds;
+        if lifetime < SHORTEST_SNAPSHOT_LIFETIME {
+            return Err(ApiError::precondition(
+                "The subscription's backlog is too old: the snapshot would expire in less than 1 hour.",
+            ));
+        }
+        let topic = source.resource["topic"].as_str().unwrap_or_default().to_owned();
+        let snapshot = Snapshot { name: name.to_owned(), topic, expire_time: now.after(lifetime), labels };
+        self.snapshots.insert(name.to_owned(), snapshot.clone());
+        Ok(snapshot)
+    }
+}
+
+impl Cloud {
+    pub fn serve_pubsub(&mut self, request: &Request, project: &str, path: &[&str]) -> Answer {
+        let name = format!("projects/{project}/{}", path.join("/"));
+        match (request.method.as_str(), path) {
+            ("GET", ["topics", _]) => {
+                self.authorize(&["pubsub.topics.get"])?;
+                self.pubsub.topics.get(&name).cloned().ok_or_else(|| missing(&name))
+            }
+            ("PUT", ["topics", _]) => {
+                self.authorize(&["pubsub.topics.create"])?;
+                check_new(&name, self.pubsub.topics.contains_key(&name))?;
+                let mut topic = Value::Object(request.message()?);
+                topic["name"] = name.as_str().into();
+                self.pubsub.topics.insert(name, topic.clone());
+                Ok(topic)
+            }
+            ("DELETE", ["topics", _]) => {
+                self.authorize(&["pubsub.topics.delete"])?;
+                self.pubsub.topics.remove(&name).map(|_| json!({})).ok_or_else(|| missing(&name))
+            }
+            ("GET", ["subscriptions", _]) => {
+                self.authorize(&["pubsub.subscriptions.get"])?;
+                Ok(self.pubsub.subscription(&name)?.resource.clone())
+            }
+            ("PUT", ["subscriptions", _]) => self.create_subscription(&name, request.message()?),
+            ("DELETE", ["subscriptions", _]) => {
+                self.authorize(&["pubsub.subscriptions.delete"])?;
+                self.pubsub.subscriptions.remove(&name).map(|_| json!({})).ok_or_else(|| missing(&name))
+            }
+            ("POST", ["subscriptions", _]) => {
+                let subscription = name.strip_suffix(":seek").ok_or_else(|| request.no_route())?;
+                self.seek(subscription, request.message()?)
+            }
+            ("GET", ["snapshots"]) => self.list_pubsub_snapshots(request, &format!("{name}/")),
+            ("GET", ["snapshots", _]) => {
+                self.authorize(&["pubsub.snapshots.get"])?;
+                Ok(json!(self.pubsub.snapshot(&name, self.now)?))
+            }
+            ("PUT", ["snapshots", _]) => {
+                self.authorize(&["pubsub.snapshots.create", "pubsub.subscriptions.consume"])?;
+                let CreateSnapshotRequest { subscription, labels } = request.message()?;
+                super::dataflow::check_labels(&labels)?;
+                Ok(json!(self.pubsub.create_snapshot(&name, &subscription, labels, self.now)?))
+            }
+            ("DELETE", ["snapshots", _]) => {
+                self.authorize(&["pubsub.snapshots.delete"])?;
+                self.pubsub.snapshot(&name, self.now)?;
+                self.pubsub.snapshots.remove(&name);
+                Ok(json!({}))
+            }
+            _ => Err(request.no_route()),
+        }
+    }
+
+    fn create_subscription(&mut self, name: &str, fields: Object) -> Answer {
+        self.authorize(&["pubsub.subscriptions.create"])?;
+        check_new(name, self.pubsub.subscriptions.contains_key(name))?;
+        let topic = fields.get("topic").and_then(Value::as_str).unwrap_or_default();
+        if !self.pubsub.topics.contains_key(topic) {
+            return Err(missing(topic));
+        }
+        Ok(self.pubsub.put_subscription(name, &fields.into(), 0.0))
+    }
+
+    fn list_pubsub_snapshots(&self, request: &Request, prefix: &str) -> Answer {
+        self.authorize(&["pubsub.snapshots.list"])?;
+        let (start, size) = (request.page_position()?.unwrap_or(0), request.page_size(100, 1000)?);
+        let mut rest = self.pubsub.live_snapshots(self.now).filter(|found| found.name.starts_with(prefix)).skip(start);
+        let page: Vec<_> = rest.by_ref().take(size).collect();
+        Ok(sparse(json!({ "snapshots": page, "nextPageToken": rest.next().map(|_| page_token(start + size)) })))
+    }
+
+    fn seek(&mut self, name: &str, target: SeekRequest) -> Answer {
+        self.authorize(&["pubsub.subscriptions.consume"])?;
+        let subscription = self.pubsub.subscription(name)?;
+        let to_time = match (&target.snapshot, &target.time) {
+            (Some(snapshot), None) => {
+                self.authorize(&["pubsub.snapshots.seek"])?;
+                if subscription.resource["topic"] != self.pubsub.snapshot(snapshot, self.now)?.topic {
+                    return Err(ApiError::precondition("The subscription's topic is not the snapshot's topic."));
+                }
+                None
+            }
+            (None, Some(time)) => {
+                Some(Time::parse(time).ok_or_else(|| ApiError::bad_value("time", "google.protobuf.Timestamp", time))?)
+            }
+            _ => return Err(ApiError::invalid("Exactly one of time and snapshot must be set.")),
+        };
+        // Pub/Sub allows this, and it breaks the job's watermark and its exactly-once guarantee.
+        for job in self.jobs.active().filter(|job| job.launch.parameters.values().any(|value| value == name)) {
+            let message = format!("{name} was sought while job {} was {}", job.id, job.state().name());
+            self.violations.push(Violation { time: self.now, job_id: job.id.clone(), message });
+        }
+        let subscription = name.to_owned();
+        self.pubsub.seeks.push(Seek { time: self.now, subscription, to_snapshot: target.snapshot, to_time });
+        Ok(json!({}))
+    }
+}

@@ -1,0 +1,103 @@
+//! Cloud Storage objects: those put through the control API, over those in the templates folder.
+
+use std::collections::HashMap;
+use std::path::{Component, Path, PathBuf};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use bytes::Bytes;
+use serde_json::json;
+
+use super::Time;
+use super::cloud::Cloud;
+use super::wire::{Answer, ApiError, Reply, Request};
+
+/// Google copies this bucket to `dataflow-templates-REGION` for each region.
+pub(super) const GOOGLE_TEMPLATES_BUCKET: &str = "dataflow-templates";
+
+#[derive(Clone)]
+pub(super) struct StoredObject {
+    pub content: Bytes,
+    pub updated: Time,
+}
+
+impl StoredObject {
+    pub fn generation(&self) -> u64 {
+        self.updated.unix_micros()
+    }
+}
+
+pub(super) struct Storage {
+    folder: Option<PathBuf>,
+    /// By `BUCKET/NAME`. `None` is a deletion, which also hides the folder's file.
+    objects: HashMap<String, Option<StoredObject>>,
+    last_write: Time,
+}
+
+impl Storage {
+    pub fn new(folder: Option<PathBuf>) -> Self {
+        Self { folder, objects: HashMap::new(), last_write: Time::default() }
+    }
+
+    pub fn write(&mut self, path: &str, content: Option<Bytes>, now: Time) {
+        // Generations must differ even while the clock stands still.
+        self.last_write = now.max(self.last_write.after(1e-6));
+        let object = content.map(|content| StoredObject { content, updated: self.last_write });
+        self.objects.insert(path.trim_start_matches("gs://").to_owned(), object);
+    }
+
+    pub fn read(&self, path: &str) -> Option<StoredObject> {
+        let key = path.strip_prefix("gs://")?;
+        self.read_key(key).or_else(|| {
+            let (bucket, name) = key.split_once('/')?;
+            bucket.strip_prefix(GOOGLE_TEMPLATES_BUCKET)?.strip_prefix('-')?;
+            self.read_key(&format!("{GOOGLE_TEMPLATES_BUCKET}/{name}"))
+        })
+    }
+
+    fn read_key(&self, key: &str) -> Option<StoredObject> {
+        if let Some(object) = self.objects.get(key) {
+            return object.clone();
+        }
+        let stays_inside = Path::new(key).components().all(|part| matches!(part, Component::Normal(_)));
+        let file = self.folder.as_ref().filter(|_| stays_inside)?.join(key);
+        let updated = file.metadata().ok()?.modified().ok()?.into();
+        Some(StoredObject { content: std::fs::read(file).ok()?.into(), updated })
+    }
+}
+
+impl Cloud {
+    pub fn get_object(&self, request: &Request, bucket: &str, name: &str) -> Answer<Reply> {
+        self.authorize(&["storage.objects.get"])?;
+        let is_wanted = |object: &StoredObject| {
+            request.query("generation").is_none_or(|generation| generation == object.generation().to_string())
+        };
+        let object = (self.storage.read(&format!("gs://{bucket}/{name}")).filter(is_wanted))
+            .ok_or_else(|| ApiError::not_found(format!("No such object: {bucket}/{name}")))?;
+        let generation = object.generation();
+        if request.query("alt") == Some("media") {
+            return Ok(Reply::media(object.content, generation));
+        }
+        Ok(Reply::from(json!({
+            "kind": "storage#object",
+            "id": format!("{bucket}/{name}/{generation}"),
+            "bucket": bucket,
+            "name": name,
+            "generation": generation.to_string(),
+            "metageneration": "1",
+            "contentType": "application/octet-stream",
+            "storageClass": "STANDARD",
+            "size": object.content.len().to_string(),
+            "crc32c": BASE64.encode(crc32c(&object.content).to_be_bytes()),
+            "etag": BASE64.encode(generation.to_be_bytes()),
+            "timeCreated": object.updated,
+            "updated": object.updated,
+        })))
+    }
+}
+
+fn crc32c(content: &[u8]) -> u32 {
+    const CASTAGNOLI: u32 = 0x82F6_3B78;
+    let shift = |crc: u32, _| (crc >> 1) ^ ((crc & 1) * CASTAGNOLI);
+    !content.iter().fold(!0, |crc, byte| (0..8).fold(crc ^ u32::from(*byte), shift))
+}
