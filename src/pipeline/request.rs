@@ -1,0 +1,172 @@
+//! Launch and in-flight requests, derived from the settings. Nothing that was read back is ever sent.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+
+use super::controls::Strategy;
+use super::experiments::{IN_PLACE_STRATEGY, PARALLEL_STRATEGY, Replacement, TARGET_ID, UPSERT};
+use super::fields::{self, FIELDS, Field};
+use super::forms::Form;
+use super::problem::Problem;
+use super::settings::{EXPERIMENTS, LABELS, PARAMETERS, PIPELINE_OPTIONS, Settings};
+use super::spec::Spec;
+use super::stamp::Stamp;
+use super::template::Metadata;
+
+pub const GREEN_SUFFIX: &str = "-green";
+pub const LARGEST_REQUEST: usize = 1024 * 1024;
+
+/// How a launch relates to the job before it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Handover {
+    /// The name is free.
+    Plain,
+    /// The service replaces the job of the same name: in place, unless a replacement is given.
+    Update(Option<Replacement>),
+    /// The same, asked for as a create that takes over whichever job has the name.
+    Upsert(Option<Replacement>),
+    /// The service replaces a job of another name.
+    Rename { job_id: String, replacement: Replacement },
+}
+
+impl Handover {
+    /// Whether the service refuses a second launch, because the first one holds the name.
+    pub fn is_guarded_by_name(&self) -> bool {
+        matches!(self, Self::Plain | Self::Rename { .. })
+    }
+
+    fn experiments(&self) -> Vec<String> {
+        let automated =
+            |replacement: &Replacement| [vec![PARALLEL_STRATEGY.to_owned()], replacement.entries()].concat();
+        match self {
+            Self::Plain => Vec::new(),
+            Self::Update(None) => vec![IN_PLACE_STRATEGY.to_owned()],
+            Self::Update(Some(replacement)) => automated(replacement),
+            Self::Upsert(replacement) => replacement.iter().flat_map(automated).chain([UPSERT.to_owned()]).collect(),
+            Self::Rename { job_id, replacement } => {
+                [vec![format!("{TARGET_ID}={job_id}")], replacement.entries()].concat()
+            }
+        }
+    }
+}
+
+pub struct Request {
+    pub parameters: BTreeMap<String, String>,
+    pub environment: Map<String, Value>,
+    pub update: bool,
+    pub transform_names: BTreeMap<String, String>,
+}
+
+/// The facts besides the spec that shape a launch.
+pub struct Context<'a> {
+    pub region: &'a str,
+    pub handover: &'a Handover,
+    pub stamp: &'a Stamp,
+    pub template: Option<&'a Metadata>,
+    /// The job being replaced uses Streaming Engine.
+    pub had_streaming_engine: bool,
+}
+
+pub fn launch(spec: &Spec, context: &Context) -> Request {
+    let settings = &spec.settings;
+    let in_place = matches!(context.handover, Handover::Update(None) | Handover::Upsert(None));
+    let mut parameters = owned(settings.entries(PARAMETERS));
+    parameters.extend(spec.secrets.0.clone());
+    let mut environment = Map::new();
+    for field in FIELDS {
+        let (Some(key), Some(value)) = (field.environment, settings.get(field.name)) else { continue };
+        let value = match field.name {
+            fields::SUBNETWORK if !value.contains('/') => {
+                format!("regions/{}/subnetworks/{value}", worker_region(settings).unwrap_or(context.region))
+            }
+            _ => value.to_owned(),
+        };
+        // The service refuses an option given twice, and a template that requires it as a parameter must get it there.
+        match context.template.and_then(|template| template.required_alias_of(field)) {
+            Some(alias) => drop(parameters.insert(alias.to_owned(), value)),
+            None => drop(environment.insert(key.to_owned(), typed(field, &value))),
+        }
+    }
+    // An update in place cannot turn Streaming Engine off, however the old job came by it.
+    let needs_engine = settings.streaming_engine() == Some(true)
+        || matches!(spec.controls.strategy, Strategy::Automated(_))
+        || (in_place && context.had_streaming_engine);
+    if needs_engine && settings.get(fields::STREAMING_ENGINE).is_none() {
+        environment.insert("enableStreamingEngine".to_owned(), true.into());
+    }
+    let names = |argument| settings.entries(argument).map(|(name, _)| name.to_owned());
+    let mode = settings.mode().map(|mode| mode.experiment().to_owned());
+    let experiments: Vec<String> = names(EXPERIMENTS).chain(mode).chain(context.handover.experiments()).collect();
+    for (key, list) in
+        [("additionalExperiments", experiments), ("additionalPipelineOptions", names(PIPELINE_OPTIONS).collect())]
+    {
+        if !list.is_empty() {
+            environment.insert(key.to_owned(), list.into());
+        }
+    }
+    let mut labels = owned(settings.entries(LABELS));
+    labels.extend(context.stamp.labels().map(|(key, value)| (key.to_owned(), value)));
+    environment.insert("additionalUserLabels".to_owned(), labels.into_iter().collect());
+    Request {
+        parameters,
+        environment,
+        update: matches!(context.handover, Handover::Update(_)),
+        transform_names: if in_place { spec.transform_names.clone() } else { BTreeMap::new() },
+    }
+}
+
+fn owned<'a>(entries: impl Iterator<Item = (&'a str, &'a str)>) -> BTreeMap<String, String> {
+    entries.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+}
+
+fn worker_region(settings: &Settings) -> Option<&str> {
+    let zone = settings.get(fields::WORKER_ZONE).or(settings.get(fields::ZONE));
+    zone.and_then(super::region::of_zone).or(settings.get(fields::WORKER_REGION))
+}
+
+fn typed(field: &Field, value: &str) -> Value {
+    match field.form {
+        Form::Count { .. } | Form::Fraction { .. } | Form::Boolean => value.parse().unwrap_or_else(|_| value.into()),
+        _ => value.into(),
+    }
+}
+
+/// An in-flight update: the mask, and the values under it.
+#[derive(Debug, Default, PartialEq)]
+pub struct Rescale {
+    pub mask: Vec<&'static str>,
+    pub values: Map<String, Value>,
+}
+
+/// The update that gives the job `wanted`'s value for each field that `select` picks. An unset one is reset.
+pub fn rescale(wanted: &Settings, select: impl Fn(&Field) -> bool) -> Rescale {
+    let mut rescale = Rescale::default();
+    for (field, in_flight) in fields::in_flight().filter(|(field, _)| select(field)) {
+        rescale.mask.push(in_flight.mask);
+        // Leaving a value out is documented to reset only the hint, so worker bounds are reset by value.
+        let reset = in_flight.default.filter(|_| matches!(field.form, Form::Count { .. }));
+        if let Some(value) = wanted.get(field.name).or(reset) {
+            rescale.values.insert(in_flight.key.to_owned(), typed(field, value));
+        }
+    }
+    rescale
+}
+
+/// Refuses a configuration whose launch request the service would refuse for its size.
+pub fn check_size(spec: &Spec) -> Option<Problem> {
+    let json_size = |text: &str| Value::from(text).to_string().len() + 1;
+    let sent = spec.settings.0.iter().filter(|(key, _)| super::settings::argument_of(key) != super::settings::TRIGGERS);
+    let size: usize = sent
+        .map(|(key, value)| (key.split_once('.').map_or(key.as_str(), |(_, entry)| entry), value))
+        .chain(spec.secrets.0.iter().map(|(name, value)| (name.as_str(), value)))
+        .map(|(name, value)| json_size(name) + json_size(value))
+        .sum();
+    (size > LARGEST_REQUEST).then(|| too_large(size))
+}
+
+pub fn too_large(size: usize) -> Problem {
+    Problem::error(PARAMETERS, "Launch request is too large")
+        .cause(format!("The request would be about {size} bytes, and Dataflow accepts 1 MB ({LARGEST_REQUEST})."))
+        .fix("Put large values in Cloud Storage, and pass their paths.")
+}

@@ -1,0 +1,219 @@
+//! What a configuration asks for: its arguments read into job settings and rollout controls.
+
+mod checks;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::controls::Controls;
+use super::fields::{self, FIELDS, Field};
+use super::input::{Arguments, Input, Reader};
+use super::problem::Problem;
+use super::secrets::{self, Secrets};
+use super::settings::{
+    self, EXPERIMENTS, LABELS, MODE, PARAMETERS, PIPELINE_OPTIONS, Settings, TRIGGERS, TemplateKind,
+};
+use super::{experiments, forms, region};
+
+pub const SECRET_PARAMETERS: &str = "parameters_wo";
+pub const TRANSFORM_NAMES: &str = "transform_name_mapping";
+/// The provider's labels, which the provider layer adds to the resource's arguments.
+pub const DEFAULT_LABELS: &str = "default_labels";
+/// The keys of `parameters` that hold experiments, joined by commas.
+pub const EXPERIMENT_ALIASES: [&str; 2] = ["experiments", "experiment"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Spec {
+    /// As the resource itself states them; the provider's defaults are not applied.
+    pub project: Option<String>,
+    pub region: Option<String>,
+    pub settings: Settings,
+    /// The keys of settings, or whole arguments, that are not known until apply.
+    pub unknown: BTreeSet<String>,
+    pub secrets: Secrets,
+    pub transform_names: BTreeMap<String, String>,
+    pub controls: Controls,
+}
+
+impl Spec {
+    /// Reads the arguments and lists all that is wrong with them. With any error, the spec is only a best effort.
+    pub fn read(arguments: &Arguments) -> (Self, Vec<Problem>) {
+        let mut draft = Draft {
+            reader: Reader::new(arguments),
+            settings: Settings::default(),
+            unknown: BTreeSet::new(),
+            origins: BTreeMap::new(),
+            experiment_entries: Vec::new(),
+        };
+        draft.read_fields();
+        draft.read_parameters();
+        draft.read_collections();
+        let experiments = draft.read_experiments();
+        let controls = Controls::read(&mut draft.reader, &experiments, !draft.unknown.contains(EXPERIMENTS));
+        let project = draft.reader.parsed("project", forms::project);
+        let zone_region = draft.settings.get(fields::ZONE).and_then(region::of_zone).map(str::to_owned);
+        let region =
+            draft.reader.parsed("region", region::region).or(zone_region.filter(|_| !draft.reader.is_set("region")));
+        draft
+            .unknown
+            .extend(["project", "region"].into_iter().filter(|name| draft.reader.is_unknown(name)).map(String::from));
+        if draft.reader.is_unknown("rollout.replay") {
+            draft.unknown.insert("rollout.replay".to_owned());
+        }
+        let spec = Self {
+            project,
+            region,
+            secrets: Secrets(draft.known_entries(SECRET_PARAMETERS)),
+            transform_names: draft.known_entries(TRANSFORM_NAMES),
+            settings: draft.settings,
+            unknown: draft.unknown,
+            controls,
+        };
+        checks::check(&spec, experiments.automated, &mut draft.reader);
+        (spec, draft.reader.problems)
+    }
+
+    pub fn is_unknown(&self, key: &str) -> bool {
+        let argument = settings::argument_of(key);
+        self.unknown.contains(key)
+            || self.unknown.contains(argument)
+            || (key == MODE && self.settings.mode().is_none() && self.unknown.contains(EXPERIMENTS))
+    }
+
+    /// Hides write-only values, and those of parameters with secret-sounding names, in words from the service.
+    pub fn redact(&self, text: &str) -> String {
+        let plain =
+            self.settings.entries(PARAMETERS).filter(|(name, value)| secrets::looks_secret(name) && value.len() > 5);
+        secrets::redact(text, self.secrets.0.values().map(String::as_str).chain(plain.map(|(_, value)| value)))
+    }
+}
+
+struct Draft<'a> {
+    reader: Reader<'a>,
+    settings: Settings,
+    unknown: BTreeSet<String>,
+    /// Where each field got its value, for when another place disagrees.
+    origins: BTreeMap<&'static str, String>,
+    experiment_entries: Vec<&'a str>,
+}
+
+impl<'a> Draft<'a> {
+    fn read_fields(&mut self) {
+        let renamed = fields::named(fields::TEMP_LOCATION).map(|field| (fields::TEMP_GCS_LOCATION, field));
+        for (argument, field) in FIELDS.iter().map(|field| (field.name, field)).chain(renamed) {
+            if self.reader.is_unknown(argument) {
+                self.unknown.insert(field.name.to_owned());
+            } else if let Some(Some(value)) = self.reader.parsed(argument, |text| field.form.read(text)) {
+                self.set_field(field, value, argument);
+            }
+        }
+    }
+
+    fn set_field(&mut self, field: &'static Field, value: String, origin: &str) {
+        match (self.settings.get(field.name), self.origins.get(field.name)) {
+            (Some(earlier), Some(other)) if !field.form.same(earlier, &value) => self.reader.report(
+                Problem::error(origin, format!("{} is set twice", field.name))
+                    .cause(format!("`{other}` and `{origin}` mean the same option, but have different values."))
+                    .fix("Remove one of them."),
+            ),
+            (Some(_), _) => {}
+            (None, _) => {
+                self.settings.set(field.name, value);
+                self.origins.insert(field.name, origin.to_owned());
+            }
+        }
+    }
+
+    /// The entries of a map argument. If the whole map is unknown, `counts_as` is marked so.
+    fn map(&mut self, argument: &str, counts_as: &str) -> impl Iterator<Item = (&'a String, &'a Input)> + use<'a> {
+        let value = self.reader.get(argument);
+        if value == Some(&Input::Unknown) {
+            self.unknown.insert(counts_as.to_owned());
+        }
+        value.and_then(|value| if let Input::Map(entries) = value { Some(entries) } else { None }).into_iter().flatten()
+    }
+
+    /// The known entries of a set argument, which is marked unknown if any others exist.
+    fn set(&mut self, argument: &str) -> Vec<&'a str> {
+        if self.reader.is_unknown(argument) {
+            self.unknown.insert(argument.to_owned());
+        }
+        let Some(Input::List(items)) = self.reader.get(argument) else { return Vec::new() };
+        let texts = items.iter().filter_map(|item| if let Input::Text(text) = item { Some(text.trim()) } else { None });
+        texts.filter(|text| !text.is_empty()).collect()
+    }
+
+    fn known_entries(&self, argument: &str) -> BTreeMap<String, String> {
+        let Some(Input::Map(entries)) = self.reader.get(argument) else { return BTreeMap::new() };
+        let known = |(name, value): (&String, &Input)| match value {
+            Input::Text(text) => Some((name.trim().to_owned(), text.clone())),
+            _ => None,
+        };
+        entries.iter().filter_map(known).collect()
+    }
+
+    fn set_entry(&mut self, key: String, value: Option<&str>) {
+        self.settings.set_or_clear(&key, value);
+        match value {
+            Some(_) => self.unknown.remove(&key),
+            None => self.unknown.insert(key),
+        };
+    }
+
+    fn read_parameters(&mut self) {
+        let is_classic = self.reader.is_set(TemplateKind::Classic.argument());
+        for (name, value) in self.map(PARAMETERS, PARAMETERS) {
+            let name = name.trim();
+            let key = settings::key(PARAMETERS, name);
+            let text = if let Input::Text(text) = value { Some(text.as_str()) } else { None };
+            match (fields::aliased(name).filter(|field| !(field.flex_only && is_classic)), text) {
+                (Some(field), Some(text)) => match field.read_alias(name, text) {
+                    Ok(Some(value)) => self.set_field(field, value, &key),
+                    Ok(None) => {}
+                    Err(rejection) => self.reader.report(rejection.at(&key, text)),
+                },
+                (Some(field), None) => drop(self.unknown.insert(field.name.to_owned())),
+                (None, Some(text)) if EXPERIMENT_ALIASES.contains(&name) => {
+                    self.experiment_entries.extend(text.split(','))
+                }
+                (None, None) if EXPERIMENT_ALIASES.contains(&name) => drop(self.unknown.insert(EXPERIMENTS.to_owned())),
+                (None, Some(text)) if self.settings.get(&key).is_some_and(|earlier| earlier != text) => {
+                    self.reader.report(
+                        Problem::error(PARAMETERS, "Parameter is set twice")
+                            .cause(format!("Two keys differ from `{name}` only by spaces, and have different values."))
+                            .fix("Remove one of them."),
+                    )
+                }
+                (None, text) => self.set_entry(key, text),
+            }
+        }
+        // A field that is known under one name is known, because a second name can only agree or be refused.
+        self.unknown.retain(|key| !self.origins.contains_key(key.as_str()));
+    }
+
+    fn read_collections(&mut self) {
+        for (argument, counts_as) in [(DEFAULT_LABELS, LABELS), (LABELS, LABELS), (TRIGGERS, TRIGGERS)] {
+            for (name, value) in self.map(argument, counts_as) {
+                let text = if let Input::Text(text) = value { Some(text.as_str()) } else { None };
+                match counts_as {
+                    LABELS => self.set_entry(settings::key(LABELS, name.trim()), text.map(str::trim)),
+                    _ => self.set_entry(settings::key(counts_as, name), text),
+                }
+            }
+        }
+        for option in self.set(PIPELINE_OPTIONS) {
+            self.settings.set(settings::key(PIPELINE_OPTIONS, option), "");
+        }
+    }
+
+    fn read_experiments(&mut self) -> experiments::Experiments {
+        let entries = self.set(EXPERIMENTS).into_iter().chain(self.experiment_entries.iter().copied());
+        let complete = !self.unknown.contains(EXPERIMENTS);
+        let (parsed, problems) = experiments::parse(entries, complete);
+        self.reader.problems.extend(problems);
+        self.settings.set_or_clear(MODE, parsed.mode.map(experiments::Mode::name));
+        for entry in &parsed.others {
+            self.settings.set(settings::key(EXPERIMENTS, entry), "");
+        }
+        parsed
+    }
+}
