@@ -33,7 +33,7 @@ impl Cloud {
             (Event::FinishPause, State::Pausing) => self.enter(key, State::Paused),
             (Event::EndOverlap, state) => {
                 let regardless = self.config.alternatives.old_job_when_new_dies == OldJobWhenNewDies::Drained;
-                if state == State::Running || regardless {
+                if matches!(state, State::Running | State::Updated | State::Pausing | State::Paused) || regardless {
                     self.retire_target(key);
                 }
             }

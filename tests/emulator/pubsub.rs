@@ -1,0 +1,56 @@
+use std::time::Duration;
+
+use crate::client::*;
+use crate::support::*;
+
+const SNAPSHOT: &str = "projects/example-project/snapshots/before";
+
+fn snapshot(client: &Client, subscription: &str) -> Answer {
+    client.call("PUT", &format!("/v1/{SNAPSHOT}"), json!({ "subscription": subscription }))
+}
+
+fn seek(client: &Client, subscription: &str, target: Value) -> Answer {
+    client.call("POST", &format!("/v1/{subscription}:seek"), target)
+}
+
+#[test]
+fn a_seek_under_a_live_consumer_is_a_violation() {
+    let client = Client::new();
+    let id = client.start(Kind::Flex, "v1", json!({ "parameters": { "input": SUBSCRIPTION } }));
+    snapshot(&client, SUBSCRIPTION).ok();
+    client.stop(&id, "DRAINED").ok();
+    seek(&client, SUBSCRIPTION, json!({ "snapshot": SNAPSHOT })).ok();
+    client.pass(300);
+    seek(&client, SUBSCRIPTION, json!({ "time": "2027-01-15T01:00:00+01:00" })).ok();
+    assert_eq!(client.violations().iter().map(|violation| &violation.job_id).collect::<Vec<_>>(), [&id]);
+    assert_eq!(client.seeks()[1].to_time.unwrap().to_string(), "2027-01-15T00:00:00.000000Z");
+}
+
+#[test]
+fn snapshots_need_a_subscription_a_free_name_and_the_same_topic() {
+    let client = Client::new();
+    let other = "projects/example-project/subscriptions/other";
+    snapshot(&client, other).refused(404, "resource=other");
+    snapshot(&client, SUBSCRIPTION).ok();
+    snapshot(&client, SUBSCRIPTION).refused(409, "already exists");
+    let topic = "projects/example-project/topics/other";
+    client.call("PUT", &format!("/v1/{other}"), json!({ "topic": topic })).refused(404, "not found");
+    client.call("PUT", &format!("/v1/{topic}"), json!({})).ok();
+    client.call("PUT", &format!("/v1/{other}"), json!({ "topic": topic })).ok();
+    seek(&client, other, json!({ "snapshot": SNAPSHOT })).refused(400, "FAILED_PRECONDITION");
+    seek(&client, other, json!({})).refused(400, "Exactly one");
+    assert_eq!(client.get("/v1/projects/example-project/snapshots").ok()["snapshots"][0]["name"], SNAPSHOT);
+    client.call("DELETE", &format!("/v1/{SNAPSHOT}"), Value::Null).ok();
+    assert!(client.pubsub_snapshots().is_empty() && client.seeks().is_empty());
+}
+
+#[test]
+fn an_old_backlog_shortens_a_snapshots_life() {
+    let client = Client::new();
+    client.put_subscription_with_backlog(SUBSCRIPTION, TOPIC, Duration::from_secs(7 * 86_400 - 3599));
+    snapshot(&client, SUBSCRIPTION).refused(400, "FAILED_PRECONDITION");
+    client.put_subscription_with_backlog(SUBSCRIPTION, TOPIC, Duration::from_secs(6 * 86_400));
+    snapshot(&client, SUBSCRIPTION).ok();
+    client.pass(86_400);
+    client.get(&format!("/v1/{SNAPSHOT}")).refused(404, "not found");
+}

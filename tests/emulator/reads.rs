@@ -1,0 +1,141 @@
+use crate::client::*;
+use crate::support::alternatives::*;
+use crate::support::*;
+
+fn names(page: &Value) -> Vec<&str> {
+    page["jobs"].as_array().into_iter().flatten().map(|job| job["name"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn each_view_adds_to_the_one_before() {
+    let client = Client::new();
+    let id = client.start(Kind::Flex, "v1", json!({ "environment": { "additionalUserLabels": { "team": "a" } } }));
+    let listed = &client.get("jobs").ok()["jobs"][0];
+    assert!(listed.get("labels").is_none() && listed.get("environment").is_none());
+    let summary = client.get(&format!("jobs/{id}")).ok();
+    assert_eq!(summary["labels"]["team"], "a");
+    assert!(summary["environment"].get("experiments").is_none());
+    let description = client.describe(&id);
+    assert_eq!(description["environment"]["experiments"].as_array().unwrap().len(), 45);
+    assert!(description.get("steps").is_none());
+    let size = client.get(&format!("jobs/{id}?view=JOB_VIEW_ALL")).bytes.len();
+    assert!((850_000..866_000).contains(&size), "{size}");
+}
+
+#[test]
+fn only_the_fuller_views_are_flaky() {
+    let client = Client::with(|chosen| chosen.fuller_views = FullerViews::Flaky);
+    let id = client.running("v1");
+    let failures = |view| (0..30).filter(|_| client.get(&format!("jobs/{id}?view={view}")).status == 404).count();
+    assert_eq!(failures("JOB_VIEW_SUMMARY"), 0);
+    assert!((1..30).contains(&failures("JOB_VIEW_DESCRIPTION")));
+}
+
+#[test]
+fn lists_filter_and_page_newest_first() {
+    let client = Client::new();
+    assert_eq!(client.get("jobs").ok(), json!({}));
+    let ids = ["a", "b", "c"].map(|name| client.start(Kind::Classic, "v1", named(name, json!({}))));
+    client.act(&ids[1], Act::Fail("broken".into())).unwrap();
+    assert_eq!(names(&client.get("jobs?filter=ACTIVE").ok()), ["c", "a"]);
+    assert_eq!(names(&client.get("jobs?filter=TERMINATED").ok()), ["b"]);
+    assert_eq!(names(&client.get("jobs?name=a").ok()), ["a"]);
+    assert_eq!(names(&client.get("/v1b3/projects/example-project/jobs:aggregated?name=a").ok()).len(), 3);
+    let first = client.get("jobs?pageSize=2").ok();
+    let second = client.get(&format!("jobs?pageSize=2&pageToken={}", first["nextPageToken"].as_str().unwrap())).ok();
+    assert_eq!((names(&first), names(&second), second.get("nextPageToken")), (vec!["c", "b"], vec!["a"], None));
+
+    client.configure(|config| config.alternatives.list_freshness = ListFreshness::Late);
+    client.launch(Kind::Classic, "v1", named("d", json!({}))).ok();
+    assert_eq!(client.get("jobs?name=d").ok(), json!({}));
+    client.pass(30);
+    assert_eq!(names(&client.get("jobs?name=d").ok()), ["d"]);
+}
+
+#[test]
+fn an_invented_region_reaches_us_central1() {
+    let client = Client::new();
+    let id = client.running("v1");
+    let get_in = |region| client.get(&format!("/v1b3/projects/{PROJECT}/locations/{region}/jobs/{id}"));
+    assert_eq!(get_in("us-centarl1").ok()["location"], REGION);
+    get_in("europe-west1").refused(404, "could not be found");
+    client.configure(|config| config.extra_regions.push("moon-base1".into()));
+    get_in("moon-base1").refused(404, "could not be found");
+}
+
+#[test]
+fn an_ended_job_vanishes_after_thirty_days() {
+    let client = Client::new();
+    let id = client.running("v1");
+    client.act(&id, Act::Fail("broken".into())).unwrap();
+    client.pass(30 * 86_400 - 1);
+    client.get(&format!("jobs/{id}")).ok();
+    client.pass(1);
+    client.get(&format!("jobs/{id}")).refused(404, "could not be found");
+    assert_eq!(client.get("jobs?name=orders").ok(), json!({}));
+}
+
+#[test]
+fn java_and_python_read_back_differently() {
+    let options = |template_name| {
+        let client = Client::new();
+        let fields = json!({
+            "parameters": { "shards": "3", "dryRun": "false", "code": "007" },
+            "environment": { "tempLocation": "gs://b/tmp", "maxWorkers": 4 },
+        });
+        client.describe(&client.start(Kind::Flex, template_name, fields))["environment"]["sdkPipelineOptions"]["options"].take()
+    };
+    let java = options("v1");
+    assert_eq!([&java["shards"], &java["dryRun"], &java["code"]], [&json!(3), &json!(false), &json!("007")]);
+    assert_eq!(
+        [&java["maxNumWorkers"], &java["numWorkers"], &java["tempLocation"]],
+        [&json!(4), &json!(0), &json!("gs://b/tmp")]
+    );
+    assert!(java["templateLocation"].as_str().unwrap().ends_with("/job_object"));
+    let python = options("python");
+    assert_eq!(python["temp_location"], "gs://b/tmp/orders.1800000000.000000");
+    assert_eq!((&python["max_num_workers"], python.get("maxNumWorkers")), (&json!(4), None));
+    assert!(python["experiments"].to_string().contains("enable_streaming_engine"));
+}
+
+#[test]
+fn a_classic_google_template_is_respelled() {
+    let client = Client::new();
+    let path = "gs://dataflow-templates/latest/PubSub_to_Text";
+    client.put_template(path, &SampleTemplate::classic());
+    let job = client.describe(&client.start(Kind::Classic, path, json!({ "parameters": { "topic": "t" } })));
+    let options = &job["environment"]["sdkPipelineOptions"]["options"];
+    let regional = "gs://dataflow-templates-us-central1/latest/PubSub_to_Text";
+    assert_eq!(options["templateLocation"], regional);
+    assert_eq!((options.get("topic"), &options["jobName"]), (Some(&Value::Null), &json!("sample-build")));
+    let display_data = job["pipelineDescription"]["displayData"].as_array().unwrap();
+    assert!(display_data.iter().any(|entry| entry["key"] == "topic" && entry["strValue"] == "t"));
+    assert_eq!(job["labels"]["goog-dataflow-provided-template-name"], "pubsub_to_text");
+    assert_eq!(client.get(&format!("templates:get?gcsPath={regional}")).ok()["templateType"], "LEGACY");
+}
+
+#[test]
+fn messages_filter_by_importance_and_time_and_page() {
+    let client = Client::new();
+    let id = client.running("logs-errors");
+    assert!(client.errors(&id).contains("bad record") && !client.errors(&id).contains("Starting"));
+    assert_eq!(client.get(&format!("jobs/{id}/messages?startTime={}", client.now())).ok(), json!({}));
+    let page = client.get(&format!("jobs/{id}/messages?pageSize=2")).ok();
+    let rest = client.get(&format!("jobs/{id}/messages?pageToken={}", page["nextPageToken"].as_str().unwrap())).ok();
+    assert_eq!(rest["jobMessages"][0]["messageImportance"], "JOB_MESSAGE_ERROR");
+}
+
+#[test]
+fn objects_have_a_checksum_and_a_new_generation_for_each_write() {
+    let client = Client::new();
+    let object = "/storage/v1/b/bucket/o/a%2Fb.json";
+    client.put_object("gs://bucket/a/b.json", "123456789");
+    let first = client.get(object).ok();
+    // 0xE3069283, the published check value of CRC-32C.
+    assert_eq!(first["crc32c"], "4waSgw==");
+    client.put_object("gs://bucket/a/b.json", "new");
+    assert_ne!(client.get(object).ok()["generation"], first["generation"]);
+    assert_eq!(client.get(&format!("{object}?alt=media")).bytes, "new");
+    client.delete_object("gs://bucket/a/b.json");
+    client.get(object).refused(404, "No such object");
+}
