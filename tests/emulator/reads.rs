@@ -83,7 +83,8 @@ fn java_and_python_read_back_differently() {
             "parameters": { "shards": "3", "dryRun": "false", "code": "007" },
             "environment": { "tempLocation": "gs://b/tmp", "maxWorkers": 4 },
         });
-        client.describe(&client.start(Kind::Flex, template_name, fields))["environment"]["sdkPipelineOptions"]["options"].take()
+        let id = client.start(Kind::Flex, template_name, fields);
+        client.describe(&id)["environment"]["sdkPipelineOptions"]["options"].take()
     };
     let java = options("v1");
     assert_eq!([&java["shards"], &java["dryRun"], &java["code"]], [&json!(3), &json!(false), &json!("007")]);
@@ -138,4 +139,20 @@ fn objects_have_a_checksum_and_a_new_generation_for_each_write() {
     assert_eq!(client.get(&format!("{object}?alt=media")).bytes, "new");
     client.delete_object("gs://bucket/a/b.json");
     client.get(object).refused(404, "No such object");
+}
+
+#[test]
+fn a_fleet_of_2500_jobs_is_listed_once_each() {
+    let client = Client::new();
+    for number in 0..2500 {
+        client.launch(Kind::Classic, "v1", named(&format!("job-{number}"), json!({}))).ok();
+    }
+    client.pass(300);
+    let (mut listed, mut token) = (Vec::new(), Some(String::new()));
+    while let Some(current) = token {
+        let page = client.get(&format!("jobs?filter=ACTIVE&pageToken={current}")).ok();
+        listed.extend(names(&page).into_iter().map(str::to_owned));
+        token = page["nextPageToken"].as_str().map(str::to_owned);
+    }
+    assert_eq!(listed, (0..2500).rev().map(|number| format!("job-{number}")).collect::<Vec<_>>());
 }

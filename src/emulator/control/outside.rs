@@ -1,4 +1,4 @@
-//! Things done to jobs by someone else, or by fate. They pass no fault, permission or request quota, and are not logged.
+//! Things done to jobs by someone else, or by fate. They bypass faults, permissions, request quotas and the log.
 
 use std::collections::BTreeMap;
 

@@ -81,7 +81,8 @@ impl<'a> Policy<'a> {
         let needs_overlap = has_target && alternatives.renamed_stop_and_replace == RenamedStopAndReplace::Rejected;
         if !has_duration || (needs_overlap && handover.overlap.is_none()) {
             return Err(format!(
-                "The parallel replace job requires you to set the {OVERLAP} field. Set the field and try your request again."
+                "The parallel replace job requires you to set the {OVERLAP} field. Set the field and try your \
+                 request again."
             ));
         }
         let needs_engine = handover.overlap.is_some()

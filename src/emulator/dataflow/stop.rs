@@ -54,7 +54,8 @@ fn already_ended(job: &Job, stop: Stop) -> String {
         _ => ("FAILED", "failed"),
     };
     format!(
-        "Cannot perform operation 'cancel' on Job: {id}. Job has terminated in state {state}: Workflow job: {id} {outcome}."
+        "Cannot perform operation 'cancel' on Job: {id}. Job has terminated in state {state}: Workflow job: {id} \
+         {outcome}."
     )
 }
 

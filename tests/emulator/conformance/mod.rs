@@ -125,7 +125,10 @@ fn every_environment_field_of_the_discovery_document_is_accepted() {
 fn googles_own_template_files_are_understood() {
     let client = Client::new();
     client.put_object(&format!("{CLASSIC}_metadata"), reference("templates/classic-metadata-pubsub-to-text.json"));
-    let parameters = |folder| json!({ "parameters": { "inputTopic": TOPIC, "outputDirectory": folder, "outputFilenamePrefix": "p" } });
+    let parameters = |folder| {
+        let given = json!({ "inputTopic": TOPIC, "outputDirectory": folder, "outputFilenamePrefix": "p" });
+        json!({ "parameters": given })
+    };
     client.launch(Kind::Classic, "v1", parameters("gs://b/no-slash")).refused(400, "outputDirectory");
     client.launch(Kind::Classic, "v1", parameters("gs://b/out/")).ok();
     for name in ["avro", "proto"] {
