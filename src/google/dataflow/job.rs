@@ -1,0 +1,162 @@
+//! A job as the service describes it. How much is filled in depends on the view and on the job's state.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::google::lenient::Lenient;
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Job {
+    pub id: String,
+    /// Empty when the answer has none.
+    pub name: String,
+    /// The region where the job really is, which for an invented region is not the one asked.
+    pub location: Option<String>,
+    pub job_type: JobType,
+    pub state: JobState,
+    pub requested_state: Option<JobState>,
+    pub create_time: Option<Timestamp>,
+    pub start_time: Option<Timestamp>,
+    /// When the job entered its state.
+    pub state_time: Option<Timestamp>,
+    pub labels: BTreeMap<String, String>,
+    pub replace_job_id: Option<String>,
+    pub replaced_by_job_id: Option<String>,
+    pub sdk_version: Option<String>,
+    /// Such as `SUPPORTED`, `STALE` or `DEPRECATED`.
+    pub sdk_support_status: Option<String>,
+    /// Null when absent.
+    pub environment: Value,
+    /// Null when absent.
+    pub runtime_updatable_params: Value,
+    /// The pipeline's display data, which is where a classic template's parameters can be read back.
+    pub display_data: BTreeMap<String, String>,
+}
+
+impl Job {
+    pub(super) fn read(id: String, job: &Value) -> Self {
+        let sdk = &job["jobMetadata"]["sdkVersion"];
+        Self {
+            id,
+            name: job["name"].text().unwrap_or_default(),
+            location: job["location"].text(),
+            job_type: match job["type"].as_str() {
+                Some("JOB_TYPE_STREAMING") => JobType::Streaming,
+                Some("JOB_TYPE_BATCH") => JobType::Batch,
+                _ => JobType::Unknown,
+            },
+            state: JobState::read(&job["currentState"]),
+            requested_state: Some(JobState::read(&job["requestedState"])).filter(|state| *state != JobState::Unknown),
+            create_time: job["createTime"].time(),
+            start_time: job["startTime"].time(),
+            state_time: job["currentStateTime"].time(),
+            labels: job["labels"].text_map(),
+            replace_job_id: job["replaceJobId"].text(),
+            replaced_by_job_id: job["replacedByJobId"].text(),
+            sdk_version: sdk["version"].text(),
+            sdk_support_status: sdk["sdkSupportStatus"].text(),
+            environment: job["environment"].clone(),
+            runtime_updatable_params: job["runtimeUpdatableParams"].clone(),
+            display_data: job["pipelineDescription"]["displayData"].items().iter().filter_map(display_entry).collect(),
+        }
+    }
+}
+
+/// Leaves out the environment and the display data, which echo parameters.
+impl fmt::Debug for Job {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Job")
+            .field("id", &self.id)
+            .field("name", &self.name)
+            .field("state", &self.state)
+            .finish_non_exhaustive()
+    }
+}
+
+fn display_entry(entry: &Value) -> Option<(String, String)> {
+    const FIELDS: [&str; 7] =
+        ["strValue", "int64Value", "floatValue", "boolValue", "javaClassValue", "timestampValue", "durationValue"];
+    let value = FIELDS.iter().map(|field| &entry[field]).find(|value| !value.is_null())?;
+    Some((entry["key"].text()?, value.as_str().map_or_else(|| value.to_string(), str::to_owned)))
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum JobType {
+    /// A queued job has no type yet.
+    #[default]
+    Unknown,
+    Batch,
+    Streaming,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum JobState {
+    /// Absent from the answer, or newer than this release.
+    #[default]
+    Unknown,
+    /// Not started yet.
+    Stopped,
+    Queued,
+    Pending,
+    Running,
+    Pausing,
+    Paused,
+    Draining,
+    Cancelling,
+    ResourceCleaningUp,
+    Done,
+    Failed,
+    Cancelled,
+    Updated,
+    Drained,
+}
+
+const STATE_NAMES: [(JobState, &str); 14] = [
+    (JobState::Stopped, "JOB_STATE_STOPPED"),
+    (JobState::Queued, "JOB_STATE_QUEUED"),
+    (JobState::Pending, "JOB_STATE_PENDING"),
+    (JobState::Running, "JOB_STATE_RUNNING"),
+    (JobState::Pausing, "JOB_STATE_PAUSING"),
+    (JobState::Paused, "JOB_STATE_PAUSED"),
+    (JobState::Draining, "JOB_STATE_DRAINING"),
+    (JobState::Cancelling, "JOB_STATE_CANCELLING"),
+    (JobState::ResourceCleaningUp, "JOB_STATE_RESOURCE_CLEANING_UP"),
+    (JobState::Done, "JOB_STATE_DONE"),
+    (JobState::Failed, "JOB_STATE_FAILED"),
+    (JobState::Cancelled, "JOB_STATE_CANCELLED"),
+    (JobState::Updated, "JOB_STATE_UPDATED"),
+    (JobState::Drained, "JOB_STATE_DRAINED"),
+];
+
+impl JobState {
+    /// From the API's spelling, such as `JOB_STATE_RUNNING`.
+    pub fn from_name(name: &str) -> Self {
+        STATE_NAMES.iter().find(|(_, known)| *known == name).map_or(Self::Unknown, |(state, _)| *state)
+    }
+
+    pub fn name(self) -> &'static str {
+        STATE_NAMES.iter().find(|(state, _)| *state == self).map_or("JOB_STATE_UNKNOWN", |(_, name)| name)
+    }
+
+    pub fn is_terminal(self) -> bool {
+        matches!(self, Self::Done | Self::Failed | Self::Cancelled | Self::Updated | Self::Drained)
+    }
+
+    /// On the way to a terminal state, with no way back.
+    pub fn is_stopping(self) -> bool {
+        matches!(self, Self::Draining | Self::Cancelling | Self::ResourceCleaningUp)
+    }
+
+    fn read(value: &Value) -> Self {
+        Self::from_name(value.as_str().unwrap_or_default())
+    }
+}
+
+impl fmt::Display for JobState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

@@ -1,0 +1,68 @@
+//! A job's time series in Cloud Monitoring.
+
+use std::collections::BTreeMap;
+
+use http::Method;
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::call::Call;
+use super::lenient::Lenient;
+use super::{Google, Result, Service};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sample {
+    pub time: Timestamp,
+    pub value: f64,
+}
+
+impl Google {
+    /// The series of `dataflow.googleapis.com/job/{metric}`: one for the job, or one for each of its stages.
+    /// Each has at least one sample, oldest first.
+    pub async fn job_series(
+        &self,
+        project: &str,
+        job_id: &str,
+        metric: &str,
+        start: Timestamp,
+        end: Timestamp,
+    ) -> Result<Vec<Vec<Sample>>> {
+        let metric_type = quote(&format!("dataflow.googleapis.com/job/{metric}"));
+        let filter = format!("metric.type = {metric_type} AND metric.labels.job_id = {}", quote(job_id));
+        let call = Call::new(Service::Monitoring, Method::GET, &["projects", project, "timeSeries"])?
+            .query("filter", &filter)
+            .query("interval.startTime", &start.to_string())
+            .query("interval.endTime", &end.to_string())
+            .needs(&["monitoring.timeSeries.list"]);
+
+        // Pages are counted in points, so one series can arrive in parts.
+        let mut series = BTreeMap::<_, Vec<Sample>>::new();
+        for (labels, samples) in self.list(&call, "timeSeries", read_part).await? {
+            series.entry(labels).or_default().extend(samples);
+        }
+        series.values_mut().for_each(|samples| samples.sort_by_key(|sample| sample.time));
+        Ok(series.into_values().collect())
+    }
+}
+
+/// The labels of the metric and of the resource, which together tell one series from another.
+type SeriesLabels = [BTreeMap<String, String>; 2];
+
+fn read_part(part: &Value) -> Option<(SeriesLabels, Vec<Sample>)> {
+    let samples: Vec<_> = part["points"].items().iter().filter_map(read_sample).collect();
+    (!samples.is_empty()).then(|| (["metric", "resource"].map(|field| part[field]["labels"].text_map()), samples))
+}
+
+fn read_sample(point: &Value) -> Option<Sample> {
+    let value = &point["value"];
+    let number = value["int64Value"].number().or_else(|| value["doubleValue"].number());
+    Some(Sample {
+        time: point["interval"]["endTime"].time()?,
+        value: number.or_else(|| value["boolValue"].as_bool().map(f64::from))?,
+    })
+}
+
+/// A string in the filter language.
+fn quote(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
+}
