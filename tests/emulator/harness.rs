@@ -38,3 +38,9 @@ fn interrupts_and_kills_an_apply() {
     started().interrupt().failed().says("Interrupt received");
     assert_eq!(started().kill().code, None);
 }
+
+#[test]
+fn the_cli_starts_the_provider_from_the_mirror() {
+    let schemas = world_with("").run(&["providers", "schema", "-json"]).ok().json();
+    assert!(schemas["provider_schemas"].get("terraform.local/local/dataflow").is_some(), "{schemas}");
+}
