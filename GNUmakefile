@@ -7,9 +7,6 @@ RUN_PROVIDER = cargo run --locked --quiet --bin terraform-provider-dataflow
 DOCS = $(RUN_PROVIDER) -- docs --examples examples --out docs
 WITH_CLI = DATAFLOW_TEST_CLI="$$(scripts/find-cli.sh)" && export DATAFLOW_TEST_CLI CHECKPOINT_DISABLE=1 &&
 
-# aws-lc then seeds itself from the operating system instead of from CPU timing, which takes most of each launch.
-build install dist bench: export AWS_LC_SYS_NO_JITTER_ENTROPY = 1
-
 .PHONY: build install fmt lint generate check-docs dist test testacc demo bench
 
 build:

@@ -147,13 +147,15 @@ fn expand_home(path: &str) -> PathBuf {
 
 const ACCOUNT_PREFIX: &str = "projects/-/serviceAccounts/";
 
+/// The address or numeric id in `account`, which may be a resource name. `None` if it could not be a service account.
+pub fn service_account_email(account: &str) -> Option<&str> {
+    let email = account.strip_prefix(ACCOUNT_PREFIX).unwrap_or(account);
+    (!email.is_empty() && email.chars().all(|c| c.is_ascii_alphanumeric() || "@.-_+".contains(c))).then_some(email)
+}
+
 /// The library puts the account into a URL as it is.
 fn account_in_url(account: &str) -> Result<&str, String> {
-    let email = account.strip_prefix(ACCOUNT_PREFIX).unwrap_or(account);
-    if email.is_empty() || !email.chars().all(|c| c.is_ascii_alphanumeric() || "@.-_+".contains(c)) {
-        return Err(format!("{account:?} is not the email address of a service account"));
-    }
-    Ok(email)
+    service_account_email(account).ok_or_else(|| format!("{account:?} is not the email address of a service account"))
 }
 
 /// IAM wants delegates as resource names, and people write email addresses.
@@ -222,5 +224,35 @@ impl SubjectTokenProvider for IdentityToken {
 
     async fn subject_token(&self) -> Result<SubjectToken, CredentialsError> {
         Ok(subject_token::Builder::new(self.0.expose()).build())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::google::Endpoints;
+
+    #[test]
+    fn delegates_become_resource_names() {
+        for delegate in ["a@p.test", "projects/-/serviceAccounts/a@p.test"] {
+            assert_eq!(account_resource_name(delegate), "projects/-/serviceAccounts/a@p.test");
+        }
+    }
+
+    /// Building asks for no token, so nothing is contacted.
+    #[tokio::test]
+    async fn federation_and_impersonation_accept_only_an_account_that_fits_in_a_url() {
+        let builds = |federated: &str, impersonated: &str| {
+            let credentials = Credentials::External(ExternalCredentials {
+                audience: "//pool".to_owned(),
+                service_account_email: federated.to_owned(),
+                identity_token: Secret::new("jwt"),
+            });
+            let impersonation = Some(Impersonation { service_account: impersonated.to_owned(), delegates: Vec::new() });
+            build(&Settings { impersonation, ..Settings::new(Endpoints::default(), credentials) }).is_ok()
+        };
+        assert!(builds("a@p.test", "projects/-/serviceAccounts/b@p.test"));
+        assert!(!builds("a@p.test/../x", "b@p.test"));
+        assert!(!builds("a@p.test", "b@p.test?x"));
     }
 }

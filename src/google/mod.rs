@@ -18,6 +18,7 @@ mod storage;
 mod transport;
 
 pub use client::Google;
+pub use credentials::service_account_email;
 pub use dataflow::{
     Job, JobFilter, JobMessage, JobState, JobType, Launch, LaunchTemplate, Location, Snapshot, SnapshotRequest,
     SnapshotState, SourceSnapshot, StopRequest, View,

@@ -21,13 +21,26 @@ pub fn parse(text: &str) -> Result<Duration, &'static str> {
     if text.ends_with(|last: char| last.is_ascii_digit()) {
         return Err("has no unit");
     }
-    match humantime::parse_duration(&text) {
-        Ok(duration) if duration <= LONGEST => {
-            Ok(Duration::from_secs(duration.as_secs() + u64::from(duration.subsec_nanos() > 0)))
-        }
-        Ok(_) | Err(humantime::DurationError::NumberOverflow) => Err("is longer than a year"),
-        Err(_) => Err("is not a number followed by a unit"),
+    let seconds = total_seconds(&text).ok_or("is not a number followed by a unit")?;
+    if seconds > LONGEST.as_secs_f64() {
+        return Err("is longer than a year");
     }
+    // Rounding to milliseconds first drops the float's error, which would make `1.1h` a second too long.
+    Ok(Duration::from_secs(((seconds * 1000.0).round() as u64).div_ceil(1000)))
+}
+
+/// Asks humantime only for the units, because it reports a fraction such as `0.333h` as an overflow.
+fn total_seconds(mut text: &str) -> Option<f64> {
+    let is_numeric = |letter: char| letter.is_ascii_digit() || letter == '.';
+    let mut seconds = 0.0;
+    while !text.is_empty() {
+        let (number, rest) = text.split_at(text.find(|letter| !is_numeric(letter))?);
+        let (unit, rest) = rest.split_at(rest.find(is_numeric).unwrap_or(rest.len()));
+        let unit = humantime::parse_duration(&format!("1{}", unit.trim())).ok()?;
+        seconds += number.parse::<f64>().ok()? * unit.as_secs_f64();
+        text = rest;
+    }
+    Some(seconds)
 }
 
 pub const HOW_TO_WRITE: &str = "Write a number and a unit, such as `90s`, `30m`, `1h30m` or `2d`.";

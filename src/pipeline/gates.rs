@@ -19,10 +19,17 @@ pub struct Reading {
     pub value: f64,
 }
 
+impl Reading {
+    /// No age or backlog is negative, so such a sample can only mean "not known".
+    fn is_measured(&self) -> bool {
+        self.value >= 0.0
+    }
+}
+
 /// The sum over a metric's series, one for each stage, as of the oldest of their newest samples.
 pub fn total(series: impl IntoIterator<Item = Reading>) -> Option<Reading> {
     let sum = |sum: Reading, next: Reading| Reading { time: sum.time.min(next.time), value: sum.value + next.value };
-    series.into_iter().filter(|reading| reading.value >= 0.0).reduce(sum)
+    series.into_iter().filter(Reading::is_measured).reduce(sum)
 }
 
 pub struct Limit {
@@ -57,7 +64,7 @@ impl Limit {
             WATERMARK_AGE => show(Duration::from_secs(value as u64)),
             _ => format!("{value:.0}"),
         };
-        match reading.filter(|reading| reading.time >= earlier(period_end, SAMPLE_INTERVAL)) {
+        match reading.filter(|reading| reading.is_measured() && reading.time >= earlier(period_end, SAMPLE_INTERVAL)) {
             None => Verdict::Missing,
             Some(reading) if reading.value <= self.most => Verdict::Pass,
             Some(reading) => Verdict::Fail(format!(
@@ -89,6 +96,7 @@ pub fn first_complete_window_end(start: Timestamp, window: Duration) -> Timestam
 
 /// The event time that a job had reached when its watermark's age was sampled.
 pub fn watermark(age: Reading) -> Option<Timestamp> {
+    let age = Some(age).filter(Reading::is_measured)?;
     age.time.checked_sub(SignedDuration::try_from_secs_f64(age.value).ok()?).ok()
 }
 

@@ -97,7 +97,8 @@ impl<'a> Reader<'a> {
     }
 
     pub fn count(&mut self, path: &str) -> Option<u64> {
-        self.parsed(path, |text| forms::count(text, 0, u64::MAX >> 1))
+        let rejection = |_| forms::Rejection::new("is not a count", "Write a whole number, zero or more.");
+        self.parsed(path, |text| text.parse().map_err(rejection))
     }
 
     pub fn flag(&mut self, path: &str) -> bool {

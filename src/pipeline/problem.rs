@@ -49,15 +49,17 @@ impl Problem {
 }
 
 /// The candidate that `typed` most likely misspells, allowing one slip in every four letters, three at most.
+/// Letter case and separators cost nothing, so that `snake_case` finds `camelCase`.
 pub fn near_miss<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let typed = typed.to_lowercase();
-    candidates
-        .into_iter()
-        .filter(|candidate| candidate.len().abs_diff(typed.len()) <= 3)
-        .map(|candidate| (strsim::osa_distance(&typed, &candidate.to_lowercase()), candidate))
-        .filter(|(distance, candidate)| *distance <= (candidate.len() / 4).clamp(1, 3))
-        .min()
-        .map(|(_, candidate)| candidate)
+    let letters = |name: &str| name.to_lowercase().replace(['_', '-', ' '], "");
+    let typed = letters(typed);
+    let slips = |candidate: &str| {
+        let (allowed, candidate) = ((candidate.len() / 4).clamp(1, 3), letters(candidate));
+        let is_close_in_length = candidate.len().abs_diff(typed.len()) <= 3;
+        is_close_in_length.then(|| strsim::osa_distance(&typed, &candidate)).filter(|slips| *slips <= allowed)
+    };
+    let likeliest = candidates.into_iter().filter_map(|candidate| Some((slips(candidate)?, candidate))).min();
+    likeliest.map(|(_, candidate)| candidate)
 }
 
 /// `a`, `a and b`, `a, b and c`.

@@ -9,32 +9,45 @@ const DIRECTIONS: [&str; 9] =
 
 pub fn region(text: &str) -> Result<String, Rejection> {
     let text = text.trim().to_lowercase();
-    let Some((area, direction, number)) = parts(&text) else {
-        return Err(match of_zone(&text) {
-            Some(region) => Rejection::new("is a zone, not a region", format!("Write `{region}`.")),
-            None => Rejection::new("is not a region", "Write a region such as `us-central1` or `europe-west4`."),
-        });
-    };
-    let respelt = |word, known: &[&'static str]| -> String {
-        let is_known = known.contains(&word);
-        (if is_known { None } else { near_miss(word, known.iter().copied()) }).unwrap_or(word).to_owned()
-    };
-    // Two-letter areas are all one slip apart, so a new one would look like a misspelling.
-    let area = if area.len() > 2 { respelt(area, &AREAS) } else { area.to_owned() };
-    let likely = format!("{area}-{}{number}", respelt(direction, &DIRECTIONS));
-    if likely == text {
-        return Ok(text);
+    match (respelt(&text), of_zone(&text)) {
+        (Some(likely), _) if likely == text => Ok(text),
+        (Some(likely), _) => Err(Rejection::new(
+            "looks misspelt, and Dataflow serves us-central1's jobs for a region that it does not know",
+            format!("Did you mean `{likely}`?"),
+        )),
+        (None, Some(region)) => Err(Rejection::new("is a zone, not a region", format!("Write `{region}`."))),
+        (None, None) => {
+            Err(Rejection::new("is not a region", "Write a region such as `us-central1` or `europe-west4`."))
+        }
     }
-    let why = "looks misspelt, and Dataflow serves us-central1's jobs for a region that it does not know";
-    Err(Rejection::new(why, format!("Did you mean `{likely}`?")))
 }
 
 pub fn zone(text: &str) -> Result<String, Rejection> {
     let text = text.trim().to_lowercase();
-    let in_region =
-        of_zone(&text).ok_or_else(|| Rejection::new("is not a zone", "Write a zone such as `us-central1-f`."))?;
-    region(in_region)?;
+    let Some((region, likely)) = of_zone(&text).and_then(|region| Some((region, respelt(region)?))) else {
+        return Err(Rejection::new("is not a zone", "Write a zone such as `us-central1-f`."));
+    };
+    if likely != region {
+        return Err(Rejection::new("looks misspelt", format!("Did you mean `{}`?", text.replacen(region, &likely, 1))));
+    }
     Ok(text)
+}
+
+/// The region that was likely meant by text in the shape of one.
+fn respelt(region: &str) -> Option<String> {
+    let (area, direction, number) = parts(region)?;
+    let area = match area.len() {
+        // Two-letter areas are all one slip apart, so a new one would look like a misspelling, unless it is a swap.
+        ..=2 => AREAS.into_iter().find(|known| known.chars().rev().eq(area.chars())).unwrap_or(area),
+        _ => nearest(area, &AREAS),
+    };
+    Some(format!("{area}-{}{}", nearest(direction, &DIRECTIONS), number.trim_start_matches('0')))
+}
+
+/// The known word that `word` misspells or cuts short, or else `word` itself.
+fn nearest<'a>(word: &'a str, known: &[&'static str]) -> &'a str {
+    let completed = || known.iter().copied().find(|known| known.starts_with(word));
+    near_miss(word, known.iter().copied()).or_else(completed).unwrap_or(word)
 }
 
 pub fn of_zone(zone: &str) -> Option<&str> {
@@ -43,11 +56,12 @@ pub fn of_zone(zone: &str) -> Option<&str> {
     (is_suffix && parts(region).is_some()).then_some(region)
 }
 
-/// Splits `us-central1` into `us`, `central` and `1`.
+/// Splits `us-central1` into `us`, `central` and `1`. A sovereign cloud's area has a prefix: `u-germany-northeast1`.
 fn parts(region: &str) -> Option<(&str, &str, &str)> {
-    let (area, rest) = region.split_once('-')?;
+    let (area, rest) = region.rsplit_once('-')?;
     let (direction, number) = rest.split_at(rest.find(|letter: char| letter.is_ascii_digit())?);
-    let is_word = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric());
-    (is_word(area) && is_word(direction) && number.bytes().all(|byte| byte.is_ascii_digit()))
+    let is_word = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphabetic());
+    let is_number = number.parse::<u32>().is_ok_and(|number| number > 0);
+    (is_word(area.strip_prefix("u-").unwrap_or(area)) && is_word(direction) && is_number)
         .then_some((area, direction, number))
 }

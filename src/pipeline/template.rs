@@ -7,7 +7,7 @@ use super::experiments::Mode;
 use super::fields::{self, Field};
 use super::forms::{self, Form};
 use super::problem::{Problem, near_miss, or_list};
-use super::settings::{self, EXPERIMENTS, PARAMETERS, TemplateKind};
+use super::settings::{self, EXPERIMENTS, PARAMETERS, PIPELINE_OPTIONS, TemplateKind};
 use super::spec::{EXPERIMENT_ALIASES, SECRET_PARAMETERS, Spec};
 
 /// The most that we read of a Flex spec or of a classic template's metadata.
@@ -95,8 +95,7 @@ impl Metadata {
     pub fn check(&self, spec: &Spec) -> Vec<Problem> {
         let mut problems = self.check_parameters(spec);
         let path_argument = spec.settings.template().map_or("", |(kind, _)| kind.argument());
-        let asks_to_stream = spec.settings.get(&settings::key(PARAMETERS, "streaming")).is_some();
-        if self.streaming == Some(false) && !asks_to_stream {
+        if self.streaming == Some(false) && !may_ask_to_stream(spec) {
             problems.push(
                 Problem::error(path_argument, "Template is for batch jobs")
                     .cause("Its metadata has `streaming` set to false, and a batch job can be neither updated nor drained.")
@@ -169,12 +168,7 @@ impl Metadata {
                         .fix(format!("Did you mean `{name}`?")),
                 );
             } else if given.get(name).is_some_and(|value| parameter.rules_out(value)) {
-                let patterns = or_list(
-                    parameter
-                        .patterns
-                        .iter()
-                        .map(|pattern| format!("`{}`", pattern.escape_debug().to_string().replace("\\\\", "\\"))),
-                );
+                let patterns = or_list(parameter.patterns.iter().map(|pattern| show_pattern(pattern)));
                 problems.push(
                     Problem::error(at(name), "Template parameter does not match")
                         .cause(format!("The value of `{name}` does not match the template's pattern {patterns}."))
@@ -184,6 +178,21 @@ impl Metadata {
         }
         problems
     }
+}
+
+/// A template that can run either way streams when Beam's `streaming` option is given.
+fn may_ask_to_stream(spec: &Spec) -> bool {
+    let parameter = settings::key(PARAMETERS, "streaming");
+    let is_flag = |option: &str| ["streaming", "streaming=true"].contains(&option.trim_start_matches('-'));
+    spec.settings.get(&parameter).is_some_and(|value| forms::boolean(value) != Ok(false))
+        || spec.settings.entries(PIPELINE_OPTIONS).any(|(option, _)| is_flag(option))
+        || spec.is_unknown(&parameter)
+        || spec.is_unknown(PIPELINE_OPTIONS)
+}
+
+/// Real patterns hold raw line breaks.
+fn show_pattern(pattern: &str) -> String {
+    format!("`{}`", pattern.replace('\n', "\\n").replace('\r', "\\r"))
 }
 
 impl Parameter {
@@ -202,7 +211,12 @@ impl Parameter {
     /// The service's dialect and anchoring are undocumented, so only a value that matches nowhere is certain to fail.
     fn rules_out(&self, value: &str) -> bool {
         let fails = |pattern: &String| {
-            RegexBuilder::new(pattern).size_limit(1 << 20).build().is_ok_and(|regex| !regex.is_match(value))
+            // Java reads `\<` and `\>` as the characters, and egrep as word boundaries.
+            let is_ambiguous = pattern.contains("\\<") || pattern.contains("\\>");
+            let regex = RegexBuilder::new(pattern).size_limit(1 << 20).build();
+            // Java's `$` also matches before a final line break, which `file()` leaves on a value.
+            let values = [value, value.trim_end_matches(['\r', '\n'])];
+            !is_ambiguous && regex.is_ok_and(|regex| !values.iter().any(|value| regex.is_match(value)))
         };
         !value.is_empty() && !self.patterns.is_empty() && self.patterns.iter().all(fails)
     }

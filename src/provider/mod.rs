@@ -1,5 +1,7 @@
 //! Schemas, Terraform values to and from domain types, and diagnostics.
 
+pub mod settings;
+
 use async_trait::async_trait;
 use tf_provider::Diagnostics;
 use tf_provider::schema::{Block, Description, Schema};

@@ -8,10 +8,12 @@ use crate::pipeline::forms::LONGEST_JOB_NAME;
 use crate::pipeline::input::Reader;
 use crate::pipeline::problem::Problem;
 use crate::pipeline::request::{self, GREEN_SUFFIX};
-use crate::pipeline::settings::{self, LABELS, PARAMETERS, TemplateKind};
+use crate::pipeline::settings::{self, EXPERIMENTS, LABELS, PARAMETERS, TemplateKind};
 use crate::pipeline::stamp;
 
 const MOST_LABELS: usize = 64 - stamp::LABEL_COUNT;
+/// These turn Streaming Engine on whatever the argument says, and every later plan would replace the job to undo that.
+const ENGINE_EXPERIMENTS: [&str; 2] = ["enable_streaming_engine", "enable_windmill_service"];
 
 pub fn check(spec: &Spec, automated: bool, reader: &mut Reader) {
     check_name(spec, reader);
@@ -91,6 +93,8 @@ fn check_streaming_engine(spec: &Spec, automated: bool, reader: &mut Reader) {
     let needs = [
         automated.then(|| "The automated replacement in `additional_experiments`".to_owned()),
         (spec.settings.mode() == Some(Mode::AtLeastOnce)).then(|| format!("`{AT_LEAST_ONCE}`")),
+        (spec.settings.entries(EXPERIMENTS).find(|(entry, _)| ENGINE_EXPERIMENTS.contains(entry)))
+            .map(|(entry, _)| format!("The experiment `{entry}`")),
     ];
     for need in needs.into_iter().flatten().chain(in_flight) {
         reader.report(
@@ -117,7 +121,8 @@ fn check_labels(spec: &Spec, reader: &mut Reader) {
         } else if name.starts_with(stamp::PREFIX) {
             let cause = format!("The provider tracks its jobs by labels that start with `{}`.", stamp::PREFIX);
             reader.report(invalid.cause(cause).fix(format!("Rename the label `{name}`.")));
-        } else if !is_valid(value) {
+        } else if !is_valid(value) && !spec.unknown.contains(LABELS) {
+            // An unknown `labels` may still override a value of `default_labels`.
             reader.report(
                 invalid.cause(format!("The value of the label `{name}` is not valid.")).fix(format!("{rule}.")),
             );

@@ -30,6 +30,8 @@ pub struct Spec {
     /// The keys of settings, or whole arguments, that are not known until apply.
     pub unknown: BTreeSet<String>,
     pub secrets: Secrets,
+    /// Like `unknown`, for write-only parameters. They are kept apart because their values never count as a change.
+    pub unknown_secrets: BTreeSet<String>,
     pub transform_names: BTreeMap<String, String>,
     pub controls: Controls,
 }
@@ -48,14 +50,9 @@ impl Spec {
         draft.read_parameters();
         draft.read_collections();
         let experiments = draft.read_experiments();
-        let controls = Controls::read(&mut draft.reader, &experiments, !draft.unknown.contains(EXPERIMENTS));
-        let project = draft.reader.parsed("project", forms::project);
-        let zone_region = draft.settings.get(fields::ZONE).and_then(region::of_zone).map(str::to_owned);
-        let region =
-            draft.reader.parsed("region", region::region).or(zone_region.filter(|_| !draft.reader.is_set("region")));
-        draft
-            .unknown
-            .extend(["project", "region"].into_iter().filter(|name| draft.reader.is_unknown(name)).map(String::from));
+        let experiments_complete = knows_all_experiments(&draft.unknown);
+        let controls = Controls::read(&mut draft.reader, &experiments, experiments_complete);
+        let (project, region) = (draft.read_project(), draft.read_region());
         if draft.reader.is_unknown("rollout.replay") {
             draft.unknown.insert("rollout.replay".to_owned());
         }
@@ -63,6 +60,7 @@ impl Spec {
             project,
             region,
             secrets: Secrets(draft.known_entries(SECRET_PARAMETERS)),
+            unknown_secrets: draft.unknown_secrets(),
             transform_names: draft.known_entries(TRANSFORM_NAMES),
             settings: draft.settings,
             unknown: draft.unknown,
@@ -74,9 +72,8 @@ impl Spec {
 
     pub fn is_unknown(&self, key: &str) -> bool {
         let argument = settings::argument_of(key);
-        self.unknown.contains(key)
-            || self.unknown.contains(argument)
-            || (key == MODE && self.settings.mode().is_none() && self.unknown.contains(EXPERIMENTS))
+        [&self.unknown, &self.unknown_secrets].iter().any(|keys| keys.contains(key) || keys.contains(argument))
+            || (key == MODE && self.settings.mode().is_none() && !knows_all_experiments(&self.unknown))
     }
 
     /// Hides write-only values, and those of parameters with secret-sounding names, in words from the service.
@@ -85,6 +82,11 @@ impl Spec {
             self.settings.entries(PARAMETERS).filter(|(name, value)| secrets::looks_secret(name) && value.len() > 5);
         secrets::redact(text, self.secrets.0.values().map(String::as_str).chain(plain.map(|(_, value)| value)))
     }
+}
+
+/// An unknown map of parameters may turn out to hold `experiments`.
+fn knows_all_experiments(unknown: &BTreeSet<String>) -> bool {
+    !unknown.contains(EXPERIMENTS) && !unknown.contains(PARAMETERS)
 }
 
 struct Draft<'a> {
@@ -151,6 +153,16 @@ impl<'a> Draft<'a> {
         entries.iter().filter_map(known).collect()
     }
 
+    fn unknown_secrets(&self) -> BTreeSet<String> {
+        match self.reader.get(SECRET_PARAMETERS) {
+            Some(Input::Unknown) => BTreeSet::from([SECRET_PARAMETERS.to_owned()]),
+            Some(Input::Map(entries)) => (entries.iter().filter(|(_, value)| value.has_unknown()))
+                .map(|(name, _)| settings::key(SECRET_PARAMETERS, name.trim()))
+                .collect(),
+            _ => BTreeSet::new(),
+        }
+    }
+
     fn set_entry(&mut self, key: String, value: Option<&str>) {
         self.settings.set_or_clear(&key, value);
         match value {
@@ -160,7 +172,8 @@ impl<'a> Draft<'a> {
     }
 
     fn read_parameters(&mut self) {
-        let is_classic = self.reader.is_set(TemplateKind::Classic.argument());
+        let is_classic = self.reader.is_set(TemplateKind::Classic.argument())
+            && self.reader.text(TemplateKind::Flex.argument()).is_none();
         for (name, value) in self.map(PARAMETERS, PARAMETERS) {
             let name = name.trim();
             let key = settings::key(PARAMETERS, name);
@@ -205,10 +218,28 @@ impl<'a> Draft<'a> {
         }
     }
 
+    fn read_project(&mut self) -> Option<String> {
+        if self.reader.is_unknown("project") {
+            self.unknown.insert("project".to_owned());
+        }
+        self.reader.parsed("project", forms::project)
+    }
+
+    /// Without a region, the zone decides.
+    fn read_region(&mut self) -> Option<String> {
+        let is_stated = self.reader.is_set("region");
+        if self.reader.is_unknown("region") || (!is_stated && self.unknown.contains(fields::ZONE)) {
+            self.unknown.insert("region".to_owned());
+        }
+        match is_stated {
+            true => self.reader.parsed("region", region::region),
+            false => self.settings.get(fields::ZONE).and_then(region::of_zone).map(str::to_owned),
+        }
+    }
+
     fn read_experiments(&mut self) -> experiments::Experiments {
         let entries = self.set(EXPERIMENTS).into_iter().chain(self.experiment_entries.iter().copied());
-        let complete = !self.unknown.contains(EXPERIMENTS);
-        let (parsed, problems) = experiments::parse(entries, complete);
+        let (parsed, problems) = experiments::parse(entries, knows_all_experiments(&self.unknown));
         self.reader.problems.extend(problems);
         self.settings.set_or_clear(MODE, parsed.mode.map(experiments::Mode::name));
         for entry in &parsed.others {
