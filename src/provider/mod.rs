@@ -1,5 +1,6 @@
 //! Schemas, Terraform values to and from domain types, and diagnostics.
 
+mod functions;
 pub mod settings;
 
 use async_trait::async_trait;
@@ -38,6 +39,6 @@ impl Provider for DataflowProvider {
     }
 
     fn functions(&self) -> Vec<Function> {
-        Vec::new()
+        functions::all()
     }
 }
