@@ -27,6 +27,8 @@ pub(super) enum Kind {
     Unreadable(String),
     #[error("the service's list is incomplete: {0}")]
     Incomplete(String),
+    #[error("the service's answers contradict each other: {0}")]
+    Contradicted(String),
     #[error("{url} is larger than the limit of {limit} bytes")]
     ObjectTooLarge { url: String, limit: usize },
     #[error("no Google Cloud credentials could be obtained: {cause}")]
@@ -100,7 +102,7 @@ impl Error {
         match &self.kind {
             Kind::Refused(refusal) => refusal.code >= 500 || refusal.code == 408 || refusal.is_rate_limit(),
             Kind::Transport(error) => matches!(error, TransportError::NotSent(_) | TransportError::MaybeSent(_)),
-            Kind::Unreadable(_) | Kind::Incomplete(_) => true,
+            Kind::Unreadable(_) | Kind::Incomplete(_) | Kind::Contradicted(_) => true,
             Kind::Credentials { transient, .. } => *transient,
             Kind::ObjectTooLarge { .. } | Kind::Invalid(_) => false,
         }
@@ -123,6 +125,11 @@ impl Error {
         let words = words.to_lowercase();
         let descriptions = self.violations().iter().map(|violation| violation.description.as_str());
         self.message().into_iter().chain(descriptions).any(|text| text.to_lowercase().contains(&words))
+    }
+
+    /// Marks a refusal that other evidence contradicts as one that will pass.
+    pub fn passing(self) -> Self {
+        Kind::Contradicted(self.to_string()).into()
     }
 
     pub(super) fn invalid(message: impl Into<String>) -> Self {

@@ -1,6 +1,6 @@
 //! A job's time series in Cloud Monitoring.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use http::Method;
 use jiff::Timestamp;
@@ -27,13 +27,8 @@ impl Google {
         start: Timestamp,
         end: Timestamp,
     ) -> Result<Vec<Vec<Sample>>> {
-        let metric_type = quote(&format!("dataflow.googleapis.com/job/{metric}"));
-        let filter = format!("metric.type = {metric_type} AND metric.labels.job_id = {}", quote(job_id));
-        let call = Call::new(Service::Monitoring, Method::GET, &["projects", project, "timeSeries"])?
-            .query("filter", &filter)
-            .query("interval.startTime", &start.to_string())
-            .query("interval.endTime", &end.to_string())
-            .needs(&["monitoring.timeSeries.list"]);
+        let filter = format!("{} AND metric.labels.job_id = {}", of_metric(metric), quote(job_id));
+        let call = series_call(project, &filter, start, end)?;
 
         // Pages are counted in points, so one series can arrive in parts.
         let mut series = BTreeMap::<_, Vec<Sample>>::new();
@@ -43,6 +38,36 @@ impl Google {
         series.values_mut().for_each(|samples| samples.sort_by_key(|sample| sample.time));
         Ok(series.into_values().collect())
     }
+
+    /// The newest sample of a metric for each of the project's jobs, by job id.
+    pub async fn newest_samples(
+        &self,
+        project: &str,
+        metric: &str,
+        start: Timestamp,
+        end: Timestamp,
+    ) -> Result<HashMap<String, Sample>> {
+        let read_newest = |part: &Value| {
+            let newest = part["points"].items().iter().filter_map(read_sample).max_by_key(|sample| sample.time)?;
+            Some((part["metric"]["labels"]["job_id"].text()?, newest))
+        };
+        let call = series_call(project, &of_metric(metric), start, end)?;
+        let mut parts = self.list(&call, "timeSeries", read_newest).await?;
+        parts.sort_by_key(|(_, sample)| sample.time);
+        Ok(parts.into_iter().collect())
+    }
+}
+
+fn of_metric(metric: &str) -> String {
+    format!("metric.type = {}", quote(&format!("dataflow.googleapis.com/job/{metric}")))
+}
+
+fn series_call(project: &str, filter: &str, start: Timestamp, end: Timestamp) -> Result<Call> {
+    Ok(Call::new(Service::Monitoring, Method::GET, &["projects", project, "timeSeries"])?
+        .query("filter", filter)
+        .query("interval.startTime", &start.to_string())
+        .query("interval.endTime", &end.to_string())
+        .needs(&["monitoring.timeSeries.list"]))
 }
 
 /// The labels of the metric and of the resource, which together tell one series from another.

@@ -48,6 +48,7 @@ pub const STAGING_LOCATION: &str = "staging_location";
 pub const MIN_WORKERS: &str = "min_workers";
 pub const NUM_WORKERS: &str = "num_workers";
 pub const MAX_WORKERS: &str = "max_workers";
+pub const UTILIZATION_HINT: &str = "worker_utilization_hint";
 pub const STREAMING_ENGINE: &str = "enable_streaming_engine";
 pub const SUBNETWORK: &str = "subnetwork";
 pub const ZONE: &str = "zone";
@@ -143,7 +144,7 @@ pub static FIELDS: &[Field] = &[
         Some("1"),
     ),
     field(
-        "worker_utilization_hint",
+        UTILIZATION_HINT,
         Form::Fraction { min: 0.1, max: 0.9 },
         "The CPU use that autoscaling aims for, from 0.1 to 0.9.",
     )

@@ -1,34 +1,53 @@
 //! Schemas, Terraform values to and from domain types, and diagnostics.
 
+mod context;
+mod declare;
 mod functions;
+mod report;
 pub mod settings;
+mod values;
+
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use tf_provider::Diagnostics;
-use tf_provider::schema::{Block, Description, Schema};
+use tf_provider::schema::Schema;
 use tokio_util::sync::CancellationToken;
 
+use crate::google::Google;
 use crate::plugin::value::Object;
 use crate::plugin::{DataSourceType, Function, Provider, ResourceType};
+use crate::rollout::Cloud;
+use context::Context;
 
-pub struct DataflowProvider;
+pub struct DataflowProvider {
+    stop: CancellationToken,
+    context: Arc<Context>,
+}
 
 impl DataflowProvider {
-    pub fn new(_stop: CancellationToken) -> Self {
-        Self
+    pub fn new(stop: CancellationToken) -> Self {
+        Self { stop, context: Arc::default() }
     }
 }
 
 #[async_trait]
 impl Provider for DataflowProvider {
     fn schema(&self) -> Schema {
-        let description = Description::markdown("Runs Dataflow streaming jobs and upgrades them safely.");
-        Schema { version: 0, block: Block { description, ..Block::default() } }
+        settings::schema()
     }
 
-    async fn validate(&self, _diags: &mut Diagnostics, _config: Object) {}
+    async fn validate(&self, diags: &mut Diagnostics, config: Object) {
+        settings::validate(diags, &config);
+    }
 
-    async fn configure(&self, _diags: &mut Diagnostics, _config: Object) {}
+    async fn configure(&self, diags: &mut Diagnostics, config: Object) {
+        let Some(mut settings) = settings::resolve(diags, &config, |name| std::env::var(name).ok()) else { return };
+        match settings.google.take().map(Google::new).transpose() {
+            Ok(google) => self.context.configure(settings, google.map(|google| Cloud::new(google, self.stop.clone()))),
+            Err(error) => diags.root_error("Invalid provider settings", error.to_string()),
+        }
+    }
 
     fn resources(&self) -> Vec<ResourceType> {
         Vec::new()

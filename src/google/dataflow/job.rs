@@ -25,6 +25,8 @@ pub struct Job {
     pub labels: BTreeMap<String, String>,
     pub replace_job_id: Option<String>,
     pub replaced_by_job_id: Option<String>,
+    /// Such as `Apache Beam SDK for Java`.
+    pub sdk_name: Option<String>,
     pub sdk_version: Option<String>,
     /// Such as `SUPPORTED`, `STALE` or `DEPRECATED`.
     pub sdk_support_status: Option<String>,
@@ -56,6 +58,7 @@ impl Job {
             labels: job["labels"].text_map(),
             replace_job_id: job["replaceJobId"].text(),
             replaced_by_job_id: job["replacedByJobId"].text(),
+            sdk_name: sdk["versionDisplayName"].text(),
             sdk_version: sdk["version"].text(),
             sdk_support_status: sdk["sdkSupportStatus"].text(),
             environment: job["environment"].clone(),

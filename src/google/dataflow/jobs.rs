@@ -62,6 +62,13 @@ impl Google {
         Ok(jobs)
     }
 
+    /// One job of any state, for where it really is.
+    pub async fn any_job(&self, location: &Location) -> Result<Option<Job>> {
+        let call = location.call(Method::GET, &["jobs"])?.query("filter", "ALL").query("pageSize", "1");
+        let job = &self.json(&call.needs(&["dataflow.jobs.list"])).await?["jobs"][0];
+        Ok(job["id"].text().map(|id| Job::read(id, job)))
+    }
+
     pub async fn list_jobs_everywhere(&self, project: &str, filter: JobFilter) -> Result<Vec<Job>> {
         let call = Call::new(Service::Dataflow, Method::GET, &["projects", project, "jobs"])?.verb("aggregated");
         self.collect_jobs(call, filter).await

@@ -8,6 +8,7 @@ use http::Method;
 use serde_json::{Map, Value, json};
 
 use super::{Job, Location};
+use crate::google::call::Call;
 use crate::google::client::read_json;
 use crate::google::lenient::Lenient;
 use crate::google::{Error, Google, Result};
@@ -75,14 +76,28 @@ impl Google {
     /// Sent once, since launches have no idempotency key. After an error that [`Error::may_have_acted`], look for the
     /// job before launching again. The answer may hold little more than the id.
     pub async fn launch(&self, location: &Location, launch: &Launch) -> Result<Job> {
-        let call = match &launch.template {
-            LaunchTemplate::Flex(_) => location.call(Method::POST, &["flexTemplates"])?.needs(FLEX_PERMISSIONS),
-            LaunchTemplate::Classic(path) => {
-                location.call(Method::POST, &["templates"])?.query("gcsPath", path).needs(CLASSIC_PERMISSIONS)
-            }
-        };
-        self.send(&call.verb("launch").body(&launch.body()).once(), read_launched_job).await
+        self.send(&launch_call(location, launch)?.body(&launch.body()).once(), read_launched_job).await
     }
+
+    /// Has the service check the request, and the caller's permissions, without making a job.
+    pub async fn validate_launch(&self, location: &Location, launch: &Launch) -> Result<()> {
+        let (mut call, mut body) = (launch_call(location, launch)?, launch.body());
+        match launch.template {
+            LaunchTemplate::Flex(_) => body["validateOnly"] = true.into(),
+            LaunchTemplate::Classic(_) => call = call.query("validateOnly", "true"),
+        }
+        self.execute(&call.body(&body)).await
+    }
+}
+
+fn launch_call(location: &Location, launch: &Launch) -> Result<Call> {
+    let call = match &launch.template {
+        LaunchTemplate::Flex(_) => location.call(Method::POST, &["flexTemplates"])?.needs(FLEX_PERMISSIONS),
+        LaunchTemplate::Classic(path) => {
+            location.call(Method::POST, &["templates"])?.query("gcsPath", path).needs(CLASSIC_PERMISSIONS)
+        }
+    };
+    Ok(call.verb("launch"))
 }
 
 fn read_launched_job(body: Bytes) -> Result<Job> {

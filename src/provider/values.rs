@@ -1,0 +1,51 @@
+//! Terraform's values to and from plain ones.
+
+use tf_provider::value::Value;
+
+use crate::pipeline::input::{Arguments, Input};
+use crate::plugin::value::{Dynamic, Known, Object};
+
+pub fn arguments(object: &Object) -> Arguments {
+    object.iter().filter_map(|(name, value)| Some((name.clone(), input(value)?))).collect()
+}
+
+fn input(value: &Dynamic) -> Option<Input> {
+    Some(match value {
+        Value::Null => return None,
+        Value::Unknown => Input::Unknown,
+        Value::Value(Known::Bool(flag)) => Input::Text(flag.to_string()),
+        Value::Value(Known::Int(number)) => Input::Text(number.to_string()),
+        Value::Value(Known::Float(number)) => Input::Text(number.to_string()),
+        Value::Value(Known::Text(text)) => Input::Text(text.clone()),
+        Value::Value(Known::List(items)) => Input::List(items.iter().filter_map(input).collect()),
+        Value::Value(Known::Map(entries)) => Input::Map(arguments(entries)),
+    })
+}
+
+pub fn known(value: impl Into<Known>) -> Dynamic {
+    Value::Value(value.into())
+}
+
+pub fn optional(value: Option<impl Into<Known>>) -> Dynamic {
+    value.map_or(Value::Null, known)
+}
+
+pub fn list<T: Into<Known>>(items: impl IntoIterator<Item = T>) -> Dynamic {
+    known(items.into_iter().map(known).collect::<Vec<_>>())
+}
+
+pub fn map<K: Into<String>, V: Into<Known>>(entries: impl IntoIterator<Item = (K, V)>) -> Dynamic {
+    known(entries.into_iter().map(|(name, value)| (name.into(), known(value))).collect::<Object>())
+}
+
+pub fn object<'a>(entries: impl IntoIterator<Item = (&'a str, Dynamic)>) -> Object {
+    entries.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+}
+
+/// A string attribute that is known and not blank.
+pub fn text<'a>(object: &'a Object, name: &str) -> Option<&'a str> {
+    match object.get(name)? {
+        Value::Value(Known::Text(text)) => Some(text.trim()).filter(|text| !text.is_empty()),
+        _ => None,
+    }
+}

@@ -1,0 +1,76 @@
+//! A region's active jobs, read once for all the resources that ask.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+
+use super::cloud::Cloud;
+use super::jobs;
+use super::shared::{FOREVER, ONE_PLAN, Shared};
+use crate::google::{self, Job, JobFilter, Location};
+
+const PARALLEL_READS: usize = 32;
+
+/// Job ids, by name or by owner.
+type Index = Arc<HashMap<String, Vec<String>>>;
+
+#[derive(Default)]
+pub(super) struct Fleet {
+    names: Shared<Location, google::Result<Index>>,
+    owners: Shared<Location, google::Result<Index>>,
+    summaries: Shared<(Location, String), google::Result<Option<Arc<Job>>>>,
+    real_regions: Shared<Location, Option<String>>,
+}
+
+fn index(entries: impl IntoIterator<Item = (String, String)>) -> Index {
+    let mut index = HashMap::<_, Vec<_>>::new();
+    entries.into_iter().for_each(|(key, id)| index.entry(key).or_default().push(id));
+    Arc::new(index)
+}
+
+impl Cloud {
+    async fn active_by_name(&self, location: &Location, max_age: Duration) -> google::Result<Index> {
+        let fetch = async {
+            let jobs = self.google.list_jobs(location, JobFilter::Active, None).await?;
+            Ok(index(jobs.into_iter().map(|job| (job.name, job.id))))
+        };
+        self.fleet.names.get(location.clone(), max_age, fetch).await
+    }
+
+    /// The ids of the active jobs that have one of `names`, as of this plan.
+    pub(super) async fn shared_namesakes(&self, location: &Location, names: &[String]) -> google::Result<Vec<String>> {
+        let by_name = self.active_by_name(location, ONE_PLAN).await?;
+        Ok(names.iter().filter_map(|name| by_name.get(name)).flatten().cloned().collect())
+    }
+
+    /// The job's default view, as of this plan.
+    pub(super) async fn shared_job(&self, location: &Location, id: &str) -> google::Result<Option<Job>> {
+        let fetch = async { Ok(jobs::find(&self.google, location, id).await?.map(Arc::new)) };
+        let job = self.fleet.summaries.get((location.clone(), id.to_owned()), ONE_PLAN, fetch).await?;
+        Ok(job.map(Arc::unwrap_or_clone))
+    }
+
+    /// The ids of the jobs that a killed run may have left, under any name. Those are older than this process, so
+    /// one look serves it for good. A list has no labels, so each active job is read.
+    pub(super) async fn jobs_of_owner(&self, location: &Location, owner: &str) -> google::Result<Vec<String>> {
+        let fetch = async {
+            let ids: Vec<String> = self.active_by_name(location, ONE_PLAN).await?.values().flatten().cloned().collect();
+            let owned = async |id: String| {
+                let job = self.shared_job(location, &id).await?;
+                Ok::<_, google::Error>(job.as_ref().and_then(jobs::stamp).map(|stamp| (stamp.owner, id)))
+            };
+            let owned: Vec<_> = stream::iter(ids).map(owned).buffer_unordered(PARALLEL_READS).try_collect().await?;
+            Ok(index(owned.into_iter().flatten()))
+        };
+        let by_owner = self.fleet.owners.get(location.clone(), FOREVER, fetch).await?;
+        Ok(by_owner.get(owner).cloned().unwrap_or_default())
+    }
+
+    /// The region whose jobs the service lists under `location`, if there is any job to tell by.
+    pub(super) async fn real_region(&self, location: &Location) -> Option<String> {
+        let fetch = async { self.google.any_job(location).await.ok()??.location };
+        self.fleet.real_regions.get(location.clone(), FOREVER, fetch).await
+    }
+}

@@ -1,0 +1,80 @@
+//! Reads templates from Cloud Storage.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::cloud::Cloud;
+use super::shared::{ONE_PLAN, Shared};
+use crate::google::{self, Google};
+use crate::pipeline::settings::{TemplateKind, short_hash};
+use crate::pipeline::template::{self, LARGEST_TEMPLATE, Metadata};
+
+/// A template only informs a plan, so an outage of Cloud Storage must not hold one up for long.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// Enough of a supposed classic template to see that it is really a Flex spec. A real one can be far larger.
+const CLASSIC_HEAD: usize = 256 << 10;
+
+#[derive(Default)]
+pub(super) struct Templates {
+    hashes: Shared<String, Option<String>>,
+    files: Shared<(TemplateKind, String), Option<google::Result<Arc<Template>>>>,
+}
+
+#[derive(Debug, Default)]
+pub struct Template {
+    /// What the file plainly is, whatever it was taken for.
+    pub kind: Option<TemplateKind>,
+    pub hash: Option<String>,
+    /// A classic template need not have any.
+    pub metadata: Option<Metadata>,
+}
+
+/// Reads the template at `path`, taking it for one of that `kind`.
+pub async fn read(google: &Google, kind: TemplateKind, path: &str) -> google::Result<Template> {
+    let parse = |content: &[u8]| serde_json::from_slice::<Value>(content).ok();
+    let content = async {
+        if kind == TemplateKind::Flex {
+            let spec = parse(&google.read_object(path, LARGEST_TEMPLATE as usize).await?);
+            return Ok((spec.as_ref().and_then(template::kind_of), spec));
+        }
+        let sibling = format!("{path}_metadata");
+        let (head, metadata) = tokio::join!(
+            google.read_object_head(path, CLASSIC_HEAD),
+            google.read_object(&sibling, LARGEST_TEMPLATE as usize)
+        );
+        let metadata = match metadata {
+            Err(error) if !error.is_too_large() => None,
+            metadata => parse(&metadata?),
+        };
+        Ok((parse(&head?).as_ref().and_then(template::kind_of), metadata))
+    };
+    let (hash, (found, metadata)) = tokio::try_join!(hash(google, path), content)?;
+    Ok(Template { kind: found, hash, metadata: metadata.as_ref().map(Metadata::read) })
+}
+
+async fn hash(google: &Google, path: &str) -> google::Result<Option<String>> {
+    Ok(google.object_info(path).await?.content_hash.map(|hash| short_hash([hash.as_str()])))
+}
+
+impl Cloud {
+    /// `None` if it cannot be read.
+    pub(super) async fn template_hash(&self, path: &str) -> Option<String> {
+        let fetch = async { tokio::time::timeout(PATIENCE, hash(&self.google, path)).await.ok()?.ok()? };
+        self.templates.hashes.get(path.to_owned(), ONE_PLAN, fetch).await
+    }
+
+    /// `None` if Cloud Storage gave no answer in time.
+    pub(super) async fn template(&self, kind: TemplateKind, path: &str) -> Option<google::Result<Arc<Template>>> {
+        Some(tokio::time::timeout(PATIENCE, read(&self.google, kind, path)).await.ok()?.map(Arc::new))
+    }
+
+    pub(super) async fn shared_template(
+        &self,
+        kind: TemplateKind,
+        path: &str,
+    ) -> Option<google::Result<Arc<Template>>> {
+        self.templates.files.get((kind, path.to_owned()), ONE_PLAN, self.template(kind, path)).await
+    }
+}

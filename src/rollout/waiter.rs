@@ -1,0 +1,111 @@
+//! Every call and pause of an operation goes through here, so that each wait ends: by deadline or by Ctrl-C.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::cloud::Cloud;
+use super::failure::{Cause, Failure, Result};
+use crate::google;
+use crate::pipeline::duration::show;
+use crate::pipeline::problem::Problem;
+
+const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
+
+/// The longest pause between two polls.
+#[derive(Clone, Copy)]
+pub enum Pace {
+    /// Nothing processes data until the wait ends.
+    Urgent = 1,
+    Steady = 3,
+    /// Metrics come once a minute.
+    Slow = 15,
+}
+
+pub struct Waiter<'a> {
+    pub cloud: &'a Cloud,
+    timeout: Duration,
+    deadline: Instant,
+    /// Completes "while …".
+    doing: String,
+    began: Instant,
+    /// Something has been changed, so giving up during an outage would leave the work half done.
+    is_committed: bool,
+}
+
+impl<'a> Waiter<'a> {
+    pub(super) fn new(cloud: &'a Cloud, timeout: Duration) -> Self {
+        let now = Instant::now();
+        Self { cloud, timeout, deadline: now + timeout, doing: "reading".to_owned(), began: now, is_committed: false }
+    }
+
+    /// Starts the timeout again.
+    pub fn allow(&mut self, timeout: Duration) {
+        (self.timeout, self.deadline) = (timeout, Instant::now() + timeout);
+    }
+
+    /// Names the step that begins, such as "draining job X", for logs and errors.
+    pub fn begin(&mut self, doing: impl Into<String>) {
+        (self.doing, self.began) = (doing.into(), Instant::now());
+        tracing::info!("{}", self.doing);
+    }
+
+    pub fn commit(&mut self) {
+        self.is_committed = true;
+    }
+
+    pub async fn bound<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        tokio::select! {
+            biased;
+            failure = self.end() => Err(failure),
+            value = work => Ok(value),
+        }
+    }
+
+    /// Resolves when the operation has to stop.
+    pub(super) async fn end(&self) -> Failure {
+        let doing = &self.doing;
+        tokio::select! {
+            biased;
+            () = self.cloud.stop.cancelled() => {
+                Failure::new(Cause::Interrupted, Problem::error("", "Interrupted").cause(format!("Stopped while {doing}.")))
+            }
+            () = tokio::time::sleep_until(self.deadline) => {
+                let problem = Problem::error("", "Timed out")
+                    .cause(format!("The timeout of {} passed while {doing}.", show(self.timeout)))
+                    .fix("Apply again to go on from here. `timeouts` allows more time.");
+                Failure::new(Cause::TimedOut, problem)
+            }
+        }
+    }
+
+    /// Makes a call that is safe to repeat. A quota is waited out, and so is an outage once something has changed.
+    pub async fn ask<T, F: Future<Output = google::Result<T>>>(&self, call: impl Fn() -> F) -> Result<T> {
+        loop {
+            match self.bound(call()).await? {
+                Ok(answer) => return Ok(answer),
+                Err(error) if error.is_rate_limited() || (error.is_transient() && self.is_committed) => {
+                    tracing::warn!("still {} after an error with status {:?}", self.doing, error.code());
+                    self.pause(Pace::Slow).await?;
+                }
+                Err(error) => return Err(self.refusal(error)),
+            }
+        }
+    }
+
+    pub fn refusal(&self, error: google::Error) -> Failure {
+        let summary = if error.is_denied() { "Permission denied" } else { "Google Cloud call failed" };
+        let problem = Problem::error("", summary).cause(format!("While {}: {error}", self.doing));
+        Failure::new(Cause::Service(error), problem)
+    }
+
+    /// Pauses for a twentieth of the step's time so far, so that polling adds little to a wait of any length.
+    pub async fn pause(&self, pace: Pace) -> Result<()> {
+        let pause = (self.began.elapsed() / 20).clamp(SHORTEST_PAUSE, Duration::from_secs(pace as u64));
+        self.bound(async {
+            tokio::time::sleep(pause).await;
+            self.cloud.google.pace().await;
+        })
+        .await
+    }
+}
