@@ -91,6 +91,8 @@ pub struct Controls {
     pub skip_wait: bool,
     pub deletion: Deletion,
     pub on_template_change: OnTemplateChange,
+    /// `on_template_change` is not known until apply, and may turn out to be `redeploy`.
+    pub may_redeploy: bool,
     pub create_timeout: Duration,
     pub update_timeout: Duration,
     pub delete_timeout: Duration,
@@ -135,6 +137,7 @@ impl Controls {
             skip_wait: reader.flag("skip_wait_on_job_termination"),
             deletion,
             on_template_change,
+            may_redeploy: reader.is_unknown("on_template_change"),
             create_timeout: timeout(reader, "create").unwrap_or(START_ALLOWANCE + takeover + gate),
             update_timeout: timeout(reader, "update").unwrap_or(START_ALLOWANCE + handover + gate),
             delete_timeout: timeout(reader, "delete").unwrap_or(HOUR),

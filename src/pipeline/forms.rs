@@ -1,6 +1,6 @@
 //! The forms that argument values take: how each is read, and when two spellings mean the same.
 
-use super::problem::{Problem, near_miss, or_list};
+use super::problem::{Problem, excerpt, near_miss, or_list};
 use super::region;
 
 /// Why a value was refused. `why` completes "`argument` is "value", which …".
@@ -16,7 +16,7 @@ impl Rejection {
     }
 
     pub fn at(self, path: &str, typed: &str) -> Problem {
-        let shown: String = typed.chars().take(200).collect();
+        let shown = excerpt(typed);
         Problem::error(path, format!("Invalid {path}"))
             .cause(format!("`{path}` is {shown:?}, which {}.", self.why))
             .fix(self.fix)
@@ -59,7 +59,10 @@ impl Form {
         }
         Ok(Some(match self {
             Self::Text => text.to_owned(),
-            Self::Link => text.trim_end_matches('/').to_owned(),
+            Self::Link => match text.trim_end_matches(|last: char| last == '/' || last.is_whitespace()) {
+                "" => return Ok(None),
+                link => link.to_owned(),
+            },
             Self::Lowercase => text.to_lowercase(),
             Self::JobName => job_name(text)?,
             Self::Object => storage_path(text, true)?,

@@ -136,7 +136,7 @@ fn changes(record: &Record, spec: &Spec, unknowns: Unknowns) -> BTreeMap<String,
     let mut changes = Changes::default();
     match &record.unfinished {
         Some(release) => add_unfinished(&mut changes, release, record, spec, unknowns),
-        None => add_settings(&mut changes, record, spec),
+        None => add_settings(&mut changes, record, spec, unknowns),
     }
     if unknowns == Unknowns::Changed {
         for key in spec.unknown.iter().filter(|key| !["project", "region"].contains(&key.as_str())) {
@@ -160,7 +160,7 @@ fn impact(record: &Record, key: &str) -> Impact {
     }
 }
 
-fn add_settings(changes: &mut Changes, record: &Record, spec: &Spec) {
+fn add_settings(changes: &mut Changes, record: &Record, spec: &Spec, unknowns: Unknowns) {
     let running = record.running_settings();
     let keys: BTreeSet<&str> = running.keys().chain(spec.settings.keys()).collect();
     // An unknown map of parameters may hold any field under its alias.
@@ -176,8 +176,9 @@ fn add_settings(changes: &mut Changes, record: &Record, spec: &Spec) {
         }
     }
     let same_path = running.template() == spec.settings.template();
-    if spec.controls.on_template_change == OnTemplateChange::Redeploy && same_path && record.template_was_overwritten()
-    {
+    let redeploys = spec.controls.on_template_change == OnTemplateChange::Redeploy
+        || (spec.controls.may_redeploy && unknowns == Unknowns::Changed);
+    if redeploys && same_path && record.template_was_overwritten() {
         changes.add(TEMPLATE_CONTENT, Impact::Relaunch);
     }
     if spec.controls.replay().and_then(Replay::mark).is_some_and(|mark| Some(mark) != record.replayed) {

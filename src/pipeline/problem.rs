@@ -62,6 +62,14 @@ pub fn near_miss<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>)
     likeliest.map(|(_, candidate)| candidate)
 }
 
+/// As much of a user's text as a message should quote.
+pub fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(200) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
 /// `a`, `a and b`, `a, b and c`.
 pub fn and_list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
     joined(items, "and")

@@ -16,9 +16,13 @@ pub fn region(text: &str) -> Result<String, Rejection> {
             format!("Did you mean `{likely}`?"),
         )),
         (None, Some(region)) => Err(Rejection::new("is a zone, not a region", format!("Write `{region}`."))),
-        (None, None) => {
-            Err(Rejection::new("is not a region", "Write a region such as `us-central1` or `europe-west4`."))
-        }
+        (None, None) => Err(Rejection::new(
+            "is not a region",
+            match rehyphenated(&text) {
+                Some(likely) => format!("Did you mean `{likely}`?"),
+                None => "Write a region such as `us-central1` or `europe-west4`.".to_owned(),
+            },
+        )),
     }
 }
 
@@ -37,11 +41,20 @@ pub fn zone(text: &str) -> Result<String, Rejection> {
 fn respelt(region: &str) -> Option<String> {
     let (area, direction, number) = parts(region)?;
     let area = match area.len() {
-        // Two-letter areas are all one slip apart, so a new one would look like a misspelling, unless it is a swap.
-        ..=2 => AREAS.into_iter().find(|known| known.chars().rev().eq(area.chars())).unwrap_or(area),
+        // Two-letter areas are all one slip apart, so only a swap, or a short form such as `eu`, counts as one.
+        ..=2 => {
+            let is_meant = |known: &&str| known.starts_with(area) || known.chars().rev().eq(area.chars());
+            AREAS.into_iter().find(is_meant).unwrap_or(area)
+        }
         _ => nearest(area, &AREAS),
     };
     Some(format!("{area}-{}{}", nearest(direction, &DIRECTIONS), number.trim_start_matches('0')))
+}
+
+/// The region that differs from `text` only in its separators, such as `us-central1` for `us-central-1`.
+fn rehyphenated(text: &str) -> Option<String> {
+    let letters = text.replace(['-', '_', ' '], "");
+    respelt(&AREAS.into_iter().find_map(|area| Some(format!("{area}-{}", letters.strip_prefix(area)?)))?)
 }
 
 /// The known word that `word` misspells or cuts short, or else `word` itself.

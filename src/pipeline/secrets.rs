@@ -27,7 +27,12 @@ pub fn redact<'a>(text: &str, values: impl IntoIterator<Item = &'a str>) -> Stri
     // Every match is found in the original text, so that hiding one secret cannot break up another that overlaps it.
     let mut hidden = Vec::new();
     for spelling in values.into_iter().flat_map(spellings) {
-        hidden.extend(text.match_indices(&spelling).map(|(start, _)| (start, start + spelling.len())));
+        let mut from = 0;
+        while let Some(start) = text[from..].find(&spelling).map(|found| from + found) {
+            hidden.push((start, start + spelling.len()));
+            // A secret can overlap itself, too.
+            from = text.ceil_char_boundary(start + 1);
+        }
     }
     hidden.sort_unstable();
     let (mut shown, mut done) = (String::new(), 0);

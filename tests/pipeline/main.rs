@@ -1,7 +1,20 @@
 //! The pure layer, and the provider functions that stand on it.
 
+mod conflicts;
+mod decisions;
+mod experiments;
+mod fixtures;
 #[cfg(unix)]
 mod functions;
+mod gates;
+mod limits;
+mod planner_properties;
+mod redaction;
+mod requests;
+mod stamp;
 #[cfg(unix)]
 #[path = "../support/mod.rs"]
 mod support;
+mod templates;
+mod typed;
+mod values;

@@ -8,7 +8,7 @@ use super::{
     AT_LEAST_ONCE, CANCEL_AT_LIMIT, EXACTLY_ONCE, Experiments, IN_PLACE_STRATEGY, Mode, OVERLAP, PARALLEL_STRATEGY,
     PREALLOCATE, Policy, Replacement, STOP_LIMIT, StopLimit, TARGET_ID, TARGET_NAME, Target, UPSERT,
 };
-use crate::pipeline::problem::Problem;
+use crate::pipeline::problem::{Problem, excerpt};
 use crate::pipeline::settings::EXPERIMENTS;
 use crate::pipeline::{duration, forms};
 
@@ -38,25 +38,26 @@ impl Options {
     pub fn add(&mut self, entry: &str) {
         let (name, value) =
             entry.split_once('=').map_or((entry, None), |(name, value)| (name.trim(), Some(value.trim())));
+        let shown = excerpt(entry);
         let Some(option) = known_option(name) else {
-            if let Some(likely) = misspelt_option(name) {
-                let cause = format!("`{entry}` is not an option that Dataflow knows, so it would be ignored.");
+            if let Some(likely) = misspelt_option(entry) {
+                let cause = format!("`{shown}` is not an option that Dataflow knows, so it would be ignored.");
                 self.refuse("Misspelt experiment", cause, format!("Did you mean `{likely}`?"));
-                self.known.entry(likely).or_insert((Setting::Invalid, entry.to_owned()));
+                self.known.entry(likely).or_insert((Setting::Invalid, shown));
             } else if !entry.is_empty() {
                 self.others.insert(entry.to_owned());
             }
             return;
         };
-        let setting = self.read(option, entry, value).unwrap_or(Setting::Invalid);
+        let setting = self.read(option, &shown, value).unwrap_or(Setting::Invalid);
         match self.known.get(option) {
             Some((earlier, other)) if *earlier != Setting::Invalid => {
                 if setting != *earlier && setting != Setting::Invalid {
-                    let cause = format!("`{other}` and `{entry}` give one option two values.");
+                    let cause = format!("`{other}` and `{shown}` give one option two values.");
                     self.refuse("Experiment is set twice", cause, "Remove one of the two entries.");
                 }
             }
-            _ => drop(self.known.insert(option, (setting, entry.to_owned()))),
+            _ => drop(self.known.insert(option, (setting, shown))),
         }
     }
 

@@ -38,7 +38,12 @@ pub fn known_option(entry: &str) -> Option<&'static str> {
 pub fn misspelt_option(entry: &str) -> Option<&'static str> {
     let name = name_of(entry).trim_matches(['-', '"', '\'', '[', ']']).to_lowercase();
     let first_word = name.split([':', ' ']).next().unwrap_or_default();
-    [name.as_str(), first_word].into_iter().find_map(|name| resembled_option(&name.replace(['-', ' '], "_")))
+    let by_name = |name: &str| resembled_option(&name.replace(['-', ' '], "_"));
+    by_name(&name).or_else(|| by_name(first_word)).or_else(|| {
+        // As in `streaming_mode=at_least_once` and `--experiments=create_or_update_job`.
+        let value = entry.split_once('=')?.1.trim();
+        known_option(&format!("{name}_{value}")).or_else(|| known_option(value))
+    })
 }
 
 /// Within a family only the ending counts, so that a new sibling passes.

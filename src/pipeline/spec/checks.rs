@@ -6,7 +6,7 @@ use crate::pipeline::experiments::{AT_LEAST_ONCE, Mode};
 use crate::pipeline::fields::{self, FIELDS};
 use crate::pipeline::forms::LONGEST_JOB_NAME;
 use crate::pipeline::input::Reader;
-use crate::pipeline::problem::Problem;
+use crate::pipeline::problem::{Problem, excerpt};
 use crate::pipeline::request::{self, GREEN_SUFFIX};
 use crate::pipeline::settings::{self, EXPERIMENTS, LABELS, PARAMETERS, TemplateKind};
 use crate::pipeline::stamp;
@@ -116,7 +116,7 @@ fn check_labels(spec: &Spec, reader: &mut Reader) {
     for (name, value) in spec.settings.entries(LABELS) {
         let invalid = Problem::error(settings::key(LABELS, name), "Invalid label");
         if !name.starts_with(is_letter) || !is_valid(name) {
-            let cause = format!("{name:?} is not a valid label key.");
+            let cause = format!("{:?} is not a valid label key.", excerpt(name));
             reader.report(invalid.cause(cause).fix(format!("{rule}, starting with a letter.")));
         } else if name.starts_with(stamp::PREFIX) {
             let cause = format!("The provider tracks its jobs by labels that start with `{}`.", stamp::PREFIX);
