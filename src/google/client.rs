@@ -19,6 +19,7 @@ use super::error::Kind;
 use super::pacer::Pacer;
 use super::refusal::Refusal;
 use super::{Credentials, Endpoints, Error, HttpTransport, Result, Settings, Transport, TransportError};
+use crate::pipeline::secrets::redact;
 
 const USER_AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
 const FIRST_RETRY_DELAY: Duration = Duration::from_millis(100);
@@ -124,6 +125,7 @@ impl Google {
     async fn attempt(&self, call: &Call) -> Result<Bytes> {
         let shared = &*self.0;
         let mut headers = shared.authorizer.headers().await?;
+        let authorization = headers.get(header::AUTHORIZATION).cloned();
         headers.extend(shared.headers.clone());
         let request = call.request(&shared.endpoints, headers)?;
 
@@ -141,10 +143,17 @@ impl Google {
         if response.status().is_success() {
             return Ok(response.into_body());
         }
-        let mut refusal = Refusal::read(&response);
+        let mut refusal = Refusal::read(&response.map(|body| without_token(&body, authorization.as_ref())));
         refusal.is_from_service |= call.is_download;
         Err(Kind::Refused(Box::new(refusal)).into())
     }
+}
+
+/// A proxy's error page may echo the request's headers.
+fn without_token(body: &[u8], authorization: Option<&HeaderValue>) -> Bytes {
+    let token = authorization.and_then(|header| header.to_str().ok()?.strip_prefix("Bearer "));
+    // A placeholder for an emulator, such as `token`, would blot out the service's own words.
+    redact(&String::from_utf8_lossy(body), token.filter(|token| token.len() > 8)).into()
 }
 
 impl fmt::Debug for Google {

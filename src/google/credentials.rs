@@ -177,13 +177,22 @@ fn explain_fetch(error: &CredentialsError) -> String {
     let mut layers = causes(error);
     let root = layers.pop().unwrap_or_default();
     let root = if root.starts_with("invalid type") { "a token has an unexpected form".to_owned() } else { root };
-    match layers.iter().rev().find_map(|layer| layer.split_once("body=<")?.1.rsplit_once('>')) {
-        Some((body, _)) => format!("{root}: {}", body.split_whitespace().collect::<Vec<_>>().join(" ")),
+    let body = layers.iter().rev().find_map(|layer| layer.split_once("body=<")?.1.rsplit_once('>'));
+    match body.and_then(|(body, _)| stated_reason(body)) {
+        Some(reason) => format!("{root}: {reason}"),
         None => match layers.iter().rfind(|layer| layer.starts_with("error sending request")) {
             Some(request) => format!("{request}: {root}"),
             None => root,
         },
     }
+}
+
+/// The reason in an error of OAuth's or Google's format. Any other page may echo the request, and its secrets.
+fn stated_reason(body: &str) -> Option<String> {
+    let body: Value = serde_json::from_str(body).ok()?;
+    let parts = [&body["error"], &body["error_description"], &body["error"]["message"]];
+    let parts: Vec<_> = parts.into_iter().filter_map(Value::as_str).collect();
+    (!parts.is_empty()).then(|| parts.join(": "))
 }
 
 /// The header is marked sensitive, which hides it from `Debug`.
