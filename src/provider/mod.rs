@@ -1,10 +1,12 @@
 //! Schemas, Terraform values to and from domain types, and diagnostics.
 
 mod context;
+mod data;
 mod declare;
 mod functions;
 mod report;
 pub mod settings;
+mod snapshot;
 mod values;
 
 use std::sync::Arc;
@@ -50,11 +52,11 @@ impl Provider for DataflowProvider {
     }
 
     fn resources(&self) -> Vec<ResourceType> {
-        Vec::new()
+        vec![snapshot::resource(&self.context)]
     }
 
     fn data_sources(&self) -> Vec<DataSourceType> {
-        Vec::new()
+        data::all(&self.context)
     }
 
     fn functions(&self) -> Vec<Function> {

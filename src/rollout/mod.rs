@@ -3,6 +3,7 @@
 mod cloud;
 mod failure;
 mod fleet;
+pub mod inspect;
 pub mod jobs;
 mod scaling;
 mod shared;

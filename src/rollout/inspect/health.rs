@@ -1,0 +1,108 @@
+//! What a job's default view leaves out. Each part needs a call of its own, and any may be missing.
+
+use std::time::Duration;
+
+use super::errors::{self, RecentErrors};
+use crate::google::{self, Google, Job, JobState, JobType, Location};
+use crate::pipeline::duration::show;
+use crate::pipeline::experiments::Mode;
+use crate::pipeline::gates::{self, BACKLOG_BYTES, BACKLOG_ELEMENTS, Reading, WATERMARK_AGE};
+use crate::pipeline::problem::Problem;
+use crate::pipeline::readback::Readback;
+use crate::pipeline::secrets::{looks_secret, redact};
+use crate::pipeline::settings::PARAMETERS;
+use crate::rollout::{Result, Waiter, jobs};
+
+/// Samples come once a minute and up to four minutes late, and some never come.
+pub const OLDEST_SAMPLE: Duration = Duration::from_secs(10 * 60);
+/// An outage of something that a plan can do without must not hold the plan up for long.
+const PATIENCE: Duration = Duration::from_secs(20);
+const LONGEST_MESSAGE: usize = 2000;
+
+#[derive(Debug, Default)]
+pub struct Metrics {
+    pub watermark_age: Option<Reading>,
+    pub backlog_bytes: Option<Reading>,
+    pub backlog_elements: Option<Reading>,
+}
+
+#[derive(Debug)]
+pub struct Health {
+    pub mode: Option<Mode>,
+    pub streaming_engine: Option<bool>,
+    pub errors: Option<RecentErrors>,
+    pub metrics: Metrics,
+    /// One for each part that could not be read.
+    pub warnings: Vec<Problem>,
+}
+
+/// `job` must be a default view, which has labels.
+pub async fn health(waiter: &Waiter<'_>, location: &Location, job: &Job, error_window: Duration) -> Result<Health> {
+    let (google, id) = (&waiter.cloud.google, job.id.as_str());
+    let is_streaming = job.job_type == JobType::Streaming;
+    // A queued job may not show its labels yet.
+    let may_have_secrets = jobs::stamp(job).map_or(job.state == JobState::Queued, |stamp| stamp.has_secrets);
+    let start = gates::earlier(google.now(), error_window);
+    let settings = async { Ok(jobs::readback(&jobs::describe(google, location, id).await?)) };
+    let errors = errors::since(google, location, id, start, !may_have_secrets);
+    let metrics = async {
+        // An ended job's last samples would make it look well.
+        if is_streaming && !job.state.is_terminal() {
+            metrics(google, location, id).await
+        } else {
+            Ok(Metrics::default())
+        }
+    };
+    let parts = async {
+        tokio::join!(
+            optional(id, "settings", "`streaming_mode` and `streaming_engine` are null.", settings),
+            optional(id, "messages", "`recent_errors` and `recent_error_count` are null.", errors),
+            optional(id, "metrics", "The watermark's age and the backlog are null.", metrics),
+        )
+    };
+    let (settings, errors, metrics) = waiter.bound(parts).await?;
+
+    let mut warnings = Vec::new();
+    let settings = settings.map_err(|warning| warnings.push(warning)).unwrap_or_default();
+    let mut errors = errors.map_err(|warning| warnings.push(warning)).ok();
+    let metrics = metrics.map_err(|warning| warnings.push(warning)).unwrap_or_default();
+    for message in errors.iter_mut().flat_map(|errors| errors.newest.iter_mut().flatten()) {
+        message.text = fit_to_store(&message.text, &settings);
+    }
+    let streaming_engine = settings.streaming_engine.filter(|_| is_streaming);
+    // A job that reports its options and no mode among them runs in the default one.
+    let mode = streaming_engine.map(|_| settings.mode.unwrap_or(Mode::ExactlyOnce));
+    Ok(Health { mode, streaming_engine, errors, metrics, warnings })
+}
+
+fn fit_to_store(message: &str, job: &Readback) -> String {
+    let secrets = job.settings.entries(PARAMETERS).filter(|(name, _)| looks_secret(name)).map(|(_, value)| value);
+    redact(message, secrets).chars().take(LONGEST_MESSAGE).collect()
+}
+
+async fn optional<T>(
+    id: &str,
+    part: &str,
+    consequence: &str,
+    read: impl Future<Output = google::Result<T>>,
+) -> Result<T, Problem> {
+    let why = match tokio::time::timeout(PATIENCE, read).await {
+        Ok(Ok(value)) => return Ok(value),
+        Ok(Err(error)) => error.to_string(),
+        Err(_) => format!("no usable answer came within {}.", show(PATIENCE)),
+    };
+    Err(Problem::warning("", format!("The job's {part} could not be read"))
+        .cause(format!("For job {id}: {why}\n\n{consequence}")))
+}
+
+async fn metrics(google: &Google, location: &Location, id: &str) -> google::Result<Metrics> {
+    let now = google.now();
+    let newest = |metric: &'static str| async move {
+        let series = google.job_series(&location.project, id, metric, gates::earlier(now, OLDEST_SAMPLE), now).await?;
+        let newest = series.iter().filter_map(|samples| samples.last());
+        Ok::<_, google::Error>(gates::total(newest.map(|sample| Reading { time: sample.time, value: sample.value })))
+    };
+    let (watermark_age, backlog_bytes, backlog_elements) =
+        tokio::try_join!(newest(WATERMARK_AGE), newest(BACKLOG_BYTES), newest(BACKLOG_ELEMENTS))?;
+    Ok(Metrics { watermark_age, backlog_bytes, backlog_elements })
+}
