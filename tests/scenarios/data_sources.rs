@@ -1,5 +1,6 @@
 //! `dataflow_job`, `dataflow_jobs` and `dataflow_template`.
 
+mod in_process;
 mod job;
 mod jobs;
 mod template;

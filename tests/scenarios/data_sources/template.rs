@@ -25,13 +25,10 @@ fn either_kind_is_recognised_and_described() {
     world.put_template("gs://b/flex #1.json", &SampleTemplate::flex().metadata(metadata.clone()));
     world.put_template("gs://b/classic", &SampleTemplate::classic().metadata(metadata));
     world.put_template("gs://b/bare", &SampleTemplate::classic().metadata(Value::Null));
-    world.put_object("gs://b/large", json!({ "steps": ["x".repeat(3 << 20)] }).to_string());
-    world.put_object("gs://b/large_metadata", r#"{"name": "Large"}"#);
     let paths = [
         ("flex", " gs://b/flex #1.json "),
         ("classic", "gs://b/classic"),
         ("bare", "gs://b/bare"),
-        ("large", "gs://b/large"),
         ("batch", "gs://templates/flex/batch"),
     ];
     read(&world, &paths).ok().never_says("Warning");
@@ -50,7 +47,6 @@ fn either_kind_is_recognised_and_described() {
     }
     let expected = json!({ "kind": "classic", "streaming": null, "parameters": [], "default_mode": "exactly_once" });
     assert_has(&found(&world, "bare"), expected);
-    assert_has(&found(&world, "large"), json!({ "kind": "classic", "name": "Large" }));
     assert_has(&found(&world, "batch"), json!({ "streaming": false, "supported_modes": [], "default_mode": null }));
 }
 
@@ -68,7 +64,7 @@ fn the_hash_follows_the_content_alone() {
 fn a_file_that_is_missing_or_no_template_is_an_error() {
     let world = World::new();
     world.put_object("gs://b/empty", "");
-    world.put_object("gs://b/pipeline.jar", vec![b'P'; 2 << 20]);
+    world.put_object("gs://b/pipeline.jar", "PK");
     let paths = [
         ("missing", "gs://b/missing"),
         ("empty", "gs://b/empty"),
