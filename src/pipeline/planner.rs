@@ -7,6 +7,7 @@ use super::experiments::Replacement;
 use super::fields::{self, Impact};
 use super::readback;
 use super::record::{Record, Role, Trust};
+use super::request::GREEN_SUFFIX;
 use super::settings::{self, EXPERIMENTS, LABELS, MODE, PARAMETERS};
 use super::spec::Spec;
 use super::stamp::Release;
@@ -109,6 +110,19 @@ pub fn plan_assuming(record: &Record, spec: &Spec, unknowns: Unknowns) -> Plan {
         action,
         causes: changes.into_iter().filter(|(_, impact)| is_cause(*impact)).map(|(name, _)| name).collect(),
         resumes: !action.launches() && (record.unfinished.is_some() || record.has_other(Role::Candidate)),
+    }
+}
+
+/// The name of the job that `action` launches.
+pub fn launch_name(record: &Record, spec: &Spec, action: Action) -> String {
+    let (name, current) = (spec.settings.name(), record.job.name.as_str());
+    let green = format!("{name}{GREEN_SUFFIX}");
+    match action {
+        Action::BlueGreen if current == name => green,
+        // The service finds the job to replace by its name, which a blue-green release may have left green.
+        Action::InPlace => current.to_owned(),
+        Action::StopAndReplace | Action::ParallelReplace if current == green => green,
+        _ => name.to_owned(),
     }
 }
 
@@ -220,10 +234,13 @@ fn add_unfinished(changes: &mut Changes, release: &Release, record: &Record, spe
 }
 
 fn changes_streaming_engine(record: &Record, spec: &Spec, unknowns: Unknowns) -> bool {
-    let is_evident = record.job.streaming_engine.is_some() || record.trust == Trust::Exact;
+    let is_evident =
+        record.job.streaming_engine.is_some() || (record.trust == Trust::Exact && record.unfinished.is_none());
     let in_flight_unknown =
         || fields::in_flight().any(|(field, _)| field.is_in_flight_only() && spec.is_unknown(field.name));
     match spec.settings.streaming_engine() {
+        // Launching again would not turn off what the SDK or the template turns on.
+        Some(false) if record.job.engine_by_default => false,
         Some(wanted) => is_evident && wanted != record.has_streaming_engine(),
         None if in_flight_unknown() => unknowns == Unknowns::Changed && !record.has_streaming_engine(),
         None => {

@@ -53,6 +53,8 @@ pub struct Current {
     pub default_mode: Option<Mode>,
     pub labels: BTreeMap<String, String>,
     pub has_secrets: bool,
+    /// From its launch label. Another job with the same one is an outside copy.
+    pub nonce: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,10 +62,12 @@ pub struct Current {
 pub enum Role {
     /// A replacement that the service will hand the pipeline to.
     Successor,
-    /// The new side of a blue-green release, which takes over only if we drain the current job.
+    /// A job that runs until we drain it or the current one: the new side of a blue-green release, or a duplicate.
     Candidate,
     /// A job that has handed over and has not ended yet.
     Retiring,
+    /// Someone else's job, which a create is taking over. It never becomes ours.
+    Displaced,
 }
 
 /// An active job of the pipeline beside the current one.
@@ -71,6 +75,9 @@ pub enum Role {
 pub struct Other {
     pub id: String,
     pub role: Role,
+    /// What we launched it with. A queued job does not show its labels yet.
+    #[serde(default)]
+    pub release: Option<Release>,
 }
 
 /// Where `deployed` is only evidence, because we did not launch the job.
@@ -109,6 +116,8 @@ pub struct Record {
     pub region: String,
     pub job: Current,
     pub others: Vec<Other>,
+    /// When a launch was sent that may or may not have made a job.
+    pub unclear_launch_at: Option<jiff::Timestamp>,
 
     /// The settings of the last rollout that finished.
     pub deployed: Settings,
@@ -136,6 +145,30 @@ pub struct Record {
 }
 
 impl Record {
+    /// A pipeline that has no job yet.
+    pub fn new(owner: String, project: String, region: String, name: &str) -> Self {
+        let job = Current { name: name.to_owned(), status: Status::Gone, ..Current::default() };
+        Self { owner, project, region, job, ..Self::default() }
+    }
+
+    /// Whether a job of ours is active, or may be.
+    pub fn may_be_active(&self) -> bool {
+        self.job.status.is_active() || !self.others.is_empty() || self.unclear_launch_at.is_some()
+    }
+
+    pub fn other(&self, id: &str) -> Option<&Other> {
+        self.others.iter().find(|other| other.id == id)
+    }
+
+    pub fn is_current(&self, id: &str) -> bool {
+        self.job.id.as_deref() == Some(id)
+    }
+
+    /// The mark of the named replay target that the current job, or one before it, has used.
+    pub fn used_replay(&self) -> Option<&String> {
+        self.unfinished.as_ref().and_then(|release| release.replay.as_ref()).or(self.replayed.as_ref())
+    }
+
     /// The settings that run: those deployed, with what changed outside.
     pub fn running_settings(&self) -> Settings {
         let mut settings = self.deployed.clone();
@@ -175,6 +208,8 @@ impl Record {
             self.template_now.clone_from(&release.template);
             self.deployed_template = release.template;
             self.replayed = release.replay;
+        } else if self.deployed.template() != settings.template() {
+            (self.deployed_template, self.template_now) = (None, None);
         }
         self.deployed = settings;
         self.trust = Trust::Exact;

@@ -23,7 +23,7 @@ pub fn of_create(controls: &Controls) -> String {
     };
     let seek = controls.replay().filter(|replay| replay.to.is_some());
     let seek = seek.map_or("", |_| ", after seeking the subscription to the replay target unless that was done before");
-    format!("Launches a new job{seek}{detail}.")
+    format!("Launches a new job, waiting up to {}{seek}{detail}.", show(controls.create_timeout))
 }
 
 /// A create takes over a job by the service's means only, whatever `rollout.strategy` says of later changes.
@@ -129,7 +129,7 @@ fn strategy_words(strategy: &Strategy, controls: &Controls) -> (String, String) 
 fn replay_words(replay: &Replay, record: &Record) -> String {
     let target = match &replay.to {
         None => "a snapshot taken just before the drain",
-        Some(_) if replay.mark() == record.replayed => return String::new(),
+        Some(_) if replay.mark().as_ref() == record.used_replay() => return String::new(),
         Some(SeekTarget::Snapshot(_)) => "`to_snapshot`",
         Some(SeekTarget::Time(_)) => "`to_time`",
     };
@@ -150,6 +150,9 @@ pub fn conditions(plan: &Plan, spec: &Spec) -> Vec<String> {
     if let Some(health) = controls.health.as_ref().filter(|_| launches || plan.resumes) {
         lines.push(format!("The new job must stay healthy for {}.", show(health.period)));
     }
+    if controls.cancel_late_drain && (plan.resumes || matches!(plan.action, Action::Create | Action::Replace)) {
+        lines.push("A drain that outlasts the wait is cancelled, which can lose data in flight.".to_owned());
+    }
     let wait = |timeout: Duration, what: &str| format!("up to {} {what}", show(timeout));
     let mut waits = match plan.action {
         Action::Replace => {
@@ -163,6 +166,12 @@ pub fn conditions(plan: &Plan, spec: &Spec) -> Vec<String> {
     }
     lines.push(format!("The apply may wait {}.", and_list(waits)));
     lines
+}
+
+pub fn prevented(name: &str) -> Problem {
+    Problem::error("", format!("Job {name} may not be destroyed"))
+        .cause("Its `deletion_policy` is `PREVENT`.")
+        .fix("Set `deletion_policy = \"DELETE\"` and apply that first.")
 }
 
 /// Risks that depend on the job being replaced.

@@ -4,6 +4,7 @@ mod context;
 mod data;
 mod declare;
 mod functions;
+mod job;
 mod report;
 pub mod settings;
 mod snapshot;
@@ -52,7 +53,7 @@ impl Provider for DataflowProvider {
     }
 
     fn resources(&self) -> Vec<ResourceType> {
-        vec![snapshot::resource(&self.context)]
+        vec![ResourceType::new("dataflow_streaming_job", job::JobResource::new(self.context.clone())), snapshot::resource(&self.context)]
     }
 
     fn data_sources(&self) -> Vec<DataSourceType> {

@@ -13,6 +13,8 @@ pub enum Cause {
     Service(google::Error),
     /// The new job did not start, or did not pass its gate.
     BadRelease,
+    /// The jobs changed while we worked, so it takes a new look to go on.
+    Overtaken,
     Other,
 }
 
@@ -29,6 +31,13 @@ impl Failure {
 
     pub fn bad_release(problem: Problem) -> Self {
         Self::new(Cause::BadRelease, problem)
+    }
+
+    pub fn overtaken(cause: impl Into<String>) -> Self {
+        Self::new(
+            Cause::Overtaken,
+            Problem::error("", "The pipeline changed during the apply").cause(cause).fix("Plan again."),
+        )
     }
 
     pub fn is_interruption(&self) -> bool {

@@ -11,7 +11,7 @@ use super::jobs;
 use super::shared::{FOREVER, ONE_PLAN, Shared};
 use crate::google::{self, Job, JobFilter, Location};
 
-const PARALLEL_READS: usize = 32;
+pub const PARALLEL_READS: usize = 32;
 
 /// Job ids, by name or by owner.
 type Index = Arc<HashMap<String, Vec<String>>>;
@@ -64,7 +64,8 @@ impl Cloud {
             let owned: Vec<_> = stream::iter(ids).map(owned).buffer_unordered(PARALLEL_READS).try_collect().await?;
             Ok(index(owned.into_iter().flatten()))
         };
-        let by_owner = self.fleet.owners.get(location.clone(), FOREVER, fetch).await?;
+        let by_owner = self.fleet.owners.get(location.clone(), FOREVER, fetch).await;
+        let by_owner = by_owner.inspect_err(|_| self.fleet.owners.forget(location))?;
         Ok(by_owner.get(owner).cloned().unwrap_or_default())
     }
 

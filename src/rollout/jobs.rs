@@ -80,3 +80,11 @@ pub async fn quote_errors(google: &Google, location: &Location, id: &str, redact
     }
     if quotes.is_empty() { String::new() } else { format!("\n\nDataflow says:{}", quotes.concat()) }
 }
+
+/// The job that a name stands for. Jobs of one name can coexist, and the newest may be an update that failed.
+pub fn foremost(jobs: Vec<Job>) -> Option<Job> {
+    jobs.into_iter().max_by_key(|job| {
+        let status = status(job);
+        (matches!(status, Status::Running | Status::Paused), !status.is_over(), status.is_active(), job.create_time)
+    })
+}

@@ -39,4 +39,8 @@ impl<K: Hash + Eq, V: Clone> Shared<K, V> {
         };
         slot.get_or_init(fetch).await.1.clone()
     }
+
+    pub fn forget(&self, key: &K) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).remove(key);
+    }
 }

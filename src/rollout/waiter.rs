@@ -50,6 +50,13 @@ impl<'a> Waiter<'a> {
         tracing::info!("{}", self.doing);
     }
 
+    /// The same, from inside a loop: a step that is already under way goes on.
+    pub fn resume(&mut self, doing: String) {
+        if doing != self.doing {
+            self.begin(doing);
+        }
+    }
+
     pub fn commit(&mut self) {
         self.is_committed = true;
     }

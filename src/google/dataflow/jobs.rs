@@ -128,6 +128,21 @@ impl Google {
         Ok(messages)
     }
 
+    /// How many error messages the job has logged, counting no further than `most`.
+    pub async fn count_error_messages(&self, location: &Location, id: &str, most: u64) -> Result<u64> {
+        let call = location
+            .call(Method::GET, &["jobs", id, "messages"])?
+            .query("minimumImportance", "JOB_MESSAGE_ERROR")
+            .needs(&["dataflow.messages.list"]);
+        let mut count = 0;
+        self.visit_list(&call, "jobMessages", |_| {
+            count += 1;
+            if count < most { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })
+        .await?;
+        Ok(count)
+    }
+
     async fn collect_jobs(&self, call: Call, filter: JobFilter) -> Result<Vec<Job>> {
         let filter = match filter {
             JobFilter::All => "ALL",

@@ -1,0 +1,126 @@
+//! A record as the attributes that users see, and back.
+
+use tf_provider::value::Value;
+
+use crate::google::{JobState, Location};
+use crate::pipeline::experiments::Mode;
+use crate::pipeline::fields;
+use crate::pipeline::forms::Form;
+use crate::pipeline::record::{CHANGED_OUTSIDE, Drift, Other, Record, Role, Status};
+use crate::pipeline::settings::{EXPERIMENTS, LABELS, PARAMETERS, Settings, TemplateKind};
+use crate::plugin::value::{Dynamic, Known, Object};
+use crate::provider::values::{known, list, map, object, optional, text};
+use crate::rollout::adopt;
+
+/// What a new job changes.
+pub const OF_THE_JOB: [&str; 4] = ["id", "job_id", "console_url", "job_name"];
+/// What finishing a rollout can change, even if the job stays.
+pub const OF_A_ROLLOUT: [&str; 6] =
+    ["state", "streaming_mode", "streaming_engine", "template_hash", "effective_labels", "other_job_ids"];
+pub const JOB_TYPE: &str = "JOB_TYPE_STREAMING";
+
+/// Chosen by the service for each launch. Sending them back would tie the next job to this one's SDK and size.
+const NEVER_SUGGESTED: [&str; 3] = ["sdk_container_image", fields::STAGING_LOCATION, fields::NUM_WORKERS];
+
+pub fn outputs(record: &Record) -> Object {
+    let job = &record.job;
+    let state = if job.status == Status::Gone || job.state.is_empty() { JobState::Unknown.name() } else { &job.state };
+    object([
+        ("id", optional(job.id.clone())),
+        ("job_id", optional(job.id.clone())),
+        ("job_name", known(job.name.as_str())),
+        ("state", known(state)),
+        ("type", known(JOB_TYPE)),
+        ("console_url", optional(job.id.as_ref().map(|id| record.console_url(id)))),
+        ("streaming_mode", optional(job.mode.or(record.deployed.mode()).map(Mode::name))),
+        ("streaming_engine", known(record.has_streaming_engine())),
+        ("template_hash", optional(record.running_template().cloned())),
+        ("terraform_labels", labels(&record.running_settings())),
+        ("effective_labels", map(job.labels.clone())),
+        ("owner_id", known(record.owner.as_str())),
+        ("other_job_ids", list(record.others.iter().map(|other| other.id.as_str()))),
+    ])
+}
+
+pub fn labels(settings: &Settings) -> Dynamic {
+    map(settings.entries(LABELS))
+}
+
+/// Puts drifted values into their arguments, so that a plan shows them. Returns what the arguments were.
+pub fn show_drift(state: &mut Object, drift: &Drift) -> Object {
+    let mut before = Object::new();
+    // With `ignore_changes` a shown value becomes the configured one, so a stand-in must never be shown.
+    for (key, value) in drift.iter().filter(|(_, value)| value.as_deref() != Some(CHANGED_OUTSIDE)) {
+        let (argument, entry) = key.split_once('.').unwrap_or((key, ""));
+        let is_renamed = argument == fields::TEMP_LOCATION && text(state, fields::TEMP_GCS_LOCATION).is_some();
+        let argument = if is_renamed { fields::TEMP_GCS_LOCATION } else { argument };
+        let old = state.get(argument).cloned().unwrap_or(Value::Null);
+        let new = match (argument, old.clone()) {
+            (PARAMETERS | LABELS, old) => {
+                let mut entries = if let Value::Value(Known::Map(entries)) = old { entries } else { Object::new() };
+                entries.remove(entry);
+                entries.extend(value.clone().map(|value| (entry.to_owned(), known(value))));
+                known(entries)
+            }
+            (EXPERIMENTS, Value::Value(Known::List(mut entries))) if value.is_none() => {
+                entries.retain(|shown| *shown != known(entry));
+                known(entries)
+            }
+            _ => match fields::named(key) {
+                Some(field) => value.as_deref().map_or(Value::Null, |value| typed(field.form, value)),
+                None => continue,
+            },
+        };
+        before.entry(argument.to_owned()).or_insert(old);
+        state.insert(argument.to_owned(), new);
+    }
+    before
+}
+
+fn typed(form: Form, value: &str) -> Dynamic {
+    match (form, value.parse::<i64>()) {
+        (Form::Boolean, _) => known(value == "true"),
+        (Form::Count { .. }, Ok(count)) => known(count),
+        _ => known(value),
+    }
+}
+
+/// The arguments that describe an imported job, as far as it reports them.
+pub fn suggested(record: &Record) -> Object {
+    let settings = &record.deployed;
+    let is_classic = matches!(settings.template(), Some((TemplateKind::Classic, _)));
+    let mut state = object([("project", known(record.project.as_str())), ("region", known(record.region.as_str()))]);
+    for field in fields::FIELDS.iter().filter(|field| !(NEVER_SUGGESTED.contains(&field.name) || field.flex_only && is_classic)) {
+        let name = if field.name == fields::TEMP_LOCATION && is_classic { fields::TEMP_GCS_LOCATION } else { field.name };
+        state.extend(settings.get(field.name).map(|value| (name.to_owned(), typed(field.form, value))));
+    }
+    if record.has_streaming_engine() && !record.job.engine_by_default {
+        state.insert(fields::STREAMING_ENGINE.to_owned(), known(true));
+    }
+    for argument in [PARAMETERS, LABELS].into_iter().filter(|argument| settings.entries(argument).next().is_some()) {
+        state.insert(argument.to_owned(), map(settings.entries(argument)));
+    }
+    // The job's other experiments cannot be told from the dozens that the service adds.
+    if record.job.mode == Some(Mode::AtLeastOnce) {
+        state.insert(EXPERIMENTS.to_owned(), list([Mode::AtLeastOnce.experiment()]));
+    }
+    state
+}
+
+/// A record from the visible attributes alone: Terraform hands over no private state to destroy a tainted resource.
+pub fn record(state: &Object, location: Location, settings: Settings) -> Record {
+    let id = text(state, "job_id").or(text(state, "id")).map(str::to_owned);
+    let owner = text(state, "owner_id").map_or_else(|| adopt::owner_of(id.as_deref().unwrap_or_default()), str::to_owned);
+    let mut record = Record::new(owner, location.project, location.region, text(state, "job_name").unwrap_or(settings.name()));
+    if id.is_some() {
+        record.job.status = Status::Running;
+        text(state, "state").unwrap_or_default().clone_into(&mut record.job.state);
+    }
+    if let Some(Value::Value(Known::List(others))) = state.get("other_job_ids") {
+        let ids = others.iter().filter_map(|id| if let Value::Value(Known::Text(id)) = id { Some(id.clone()) } else { None });
+        // Only a create taints, and the only other job that a create tracks is one that it takes over.
+        record.others.extend(ids.map(|id| Other { id, role: Role::Displaced, release: None }));
+    }
+    (record.deployed, record.deployed_job, record.job.id) = (settings, id.clone(), id);
+    record
+}

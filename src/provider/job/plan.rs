@@ -1,0 +1,208 @@
+//! Turns the planner's decision into planned attributes and warnings.
+
+use tf_provider::value::Value;
+use tf_provider::{AttributePath, Diagnostics};
+
+use super::attributes::{self, JOB_TYPE, OF_A_ROLLOUT, OF_THE_JOB};
+use super::schema::{ACTION, SUMMARY};
+use super::{JobResource, Stored};
+use crate::google::Location;
+use crate::pipeline::controls::Deletion;
+use crate::pipeline::planner::{self, Action, Plan, Unknowns};
+use crate::pipeline::problem::Problem;
+use crate::pipeline::record::{Record, Status, Trust};
+use crate::pipeline::settings::{EXPERIMENTS, LABELS, PARAMETERS};
+use crate::pipeline::spec::{SECRET_PARAMETERS, Spec};
+use crate::pipeline::{fields, summary};
+use crate::plugin::value::{Dynamic, Object, is_wholly_known};
+use crate::provider::report::{OrReport, report};
+use crate::provider::values::{known, object};
+use crate::rollout::preflight;
+
+/// The arguments besides the job's settings that a summary's words depend on.
+const SUMMARY_INPUTS: [&str; 5] = ["rollout", "timeouts", "on_delete", "deletion_policy", "create_ignore_already_exists"];
+
+impl JobResource {
+    pub(super) async fn plan_new(&self, diags: &mut Diagnostics, config: Object) -> Option<Object> {
+        let (mut planned, spec) = self.checked(diags, config)?;
+        let inherited = |name: &str, stated: Result<Value<String>, Problem>| match spec.unknown.contains(name) {
+            true => Ok(Value::Unknown),
+            false => stated,
+        };
+        let project = inherited("project", self.context.project(spec.project.clone())).or_report(diags);
+        let region = inherited("region", self.context.region(spec.region.clone())).or_report(diags);
+        let (project, region) = (project?, region?);
+        for (name, value) in [("project", &project), ("region", &region)] {
+            if planned.get(name).is_none_or(Value::is_null) {
+                planned.insert(name.to_owned(), value.clone().map(Into::into));
+            }
+        }
+        let location = project.as_option().zip(region.as_option()).map(|(project, region)| Location { project, region });
+        self.check_launch(diags, location.as_ref(), &spec).await;
+        forget(&mut planned, OF_THE_JOB.into_iter().chain(OF_A_ROLLOUT).chain(["owner_id"]));
+        let summary = known_if(has_certain_words(&planned, &spec), summary::of_create(&spec.controls));
+        planned.extend(object([
+            ("type", known(JOB_TYPE)),
+            ("job_name", known_if(!spec.is_unknown(fields::NAME), spec.settings.name())),
+            ("terraform_labels", planned_labels(&spec)),
+            (ACTION, known(Action::Create.name())),
+            (SUMMARY, summary),
+        ]));
+        Some(planned)
+    }
+
+    pub(super) async fn plan_change(
+        &self,
+        diags: &mut Diagnostics,
+        prior: &Object,
+        config: Object,
+        stored: &Stored,
+    ) -> Option<(Object, Vec<AttributePath>)> {
+        let record = &stored.record;
+        let (mut planned, spec) = self.checked(diags, config)?;
+        let plan = planner::plan(record, &spec);
+        let least = planner::plan_assuming(record, &spec, Unknowns::Unchanged);
+        let is_wholly_known = planned.values().all(is_wholly_known);
+        self.keep_place(diags, &mut planned, prior, record, &spec);
+        for (name, value) in prior.iter().filter(|(name, _)| self.outputs.contains(name.as_str())) {
+            planned.insert(name.clone(), value.clone());
+        }
+        let is_idle = plan.action == Action::None && !plan.resumes && record.job.status != Status::Paused;
+        // Until an apply has taken the configuration's word for an adopted job, differences are judged leniently.
+        if is_idle && record.trust == Trust::Exact && is_same(&planned, prior) {
+            return Some((planned, Vec::new()));
+        }
+
+        // With nothing to do, the final plan may be empty, and would then keep the last action.
+        let is_certain = plan.action == least.action
+            && (plan.action != Action::None || is_wholly_known)
+            && !(spec.controls.strategy_unknown && plan.action.launches() && plan.action != Action::Create);
+        let summary = summary::of_update(&plan, record, &spec);
+        let has_certain_summary = is_certain && plan == least && has_certain_words(&planned, &spec);
+        planned.extend(object([
+            (ACTION, known_if(is_certain, plan.action.name())),
+            (SUMMARY, known_if(has_certain_summary, summary.as_str())),
+            ("terraform_labels", planned_labels(&spec)),
+        ]));
+        if plan.action.launches() {
+            forget(&mut planned, OF_THE_JOB.into_iter().chain(OF_A_ROLLOUT));
+            let name = planner::launch_name(record, &spec, plan.action);
+            planned.insert("job_name".to_owned(), known_if(is_certain && !spec.is_unknown(fields::NAME), name));
+            self.check_launch(diags, wanted_location(record, &spec).as_ref(), &spec).await;
+        } else if plan.resumes {
+            forget(&mut planned, OF_A_ROLLOUT);
+        } else if record.job.status != Status::Running || is_same(&planned, prior) {
+            forget(&mut planned, ["state"]);
+        }
+        if plan.action != Action::None || plan.resumes {
+            report(diags, [announcement(&plan, record, &spec, summary, is_certain)]);
+            report(diags, summary::cautions(&plan, record, &spec));
+        }
+        if plan.action != Action::Replace {
+            return Some((planned, Vec::new()));
+        }
+        self.check_replacement(diags, prior, record, &spec).await;
+        // Terraform replaces only for an attribute whose value changes, and a cause may be hidden in `parameters`.
+        let changed = plan.causes.iter().filter(|name| planned.get(*name) != prior.get(*name) && prior.contains_key(*name));
+        let mut paths: Vec<AttributePath> = changed.map(|name| AttributePath::new(name.clone())).collect();
+        if paths.is_empty() {
+            paths.push(AttributePath::new("job_id"));
+        }
+        Some((planned, paths))
+    }
+
+    /// The arguments with their defaults, and their meaning. Warnings are left to `validate`, which has given them.
+    fn checked(&self, diags: &mut Diagnostics, config: Object) -> Option<(Object, Spec)> {
+        let (mut arguments, spec, problems) = self.interpret(config);
+        report(diags, problems.into_iter().filter(Problem::is_error));
+        arguments.insert(SECRET_PARAMETERS.to_owned(), Value::Null);
+        diags.errors.is_empty().then_some((arguments, spec))
+    }
+
+    /// A job stays where it was created, whatever the provider's defaults become.
+    fn keep_place(&self, diags: &mut Diagnostics, planned: &mut Object, prior: &Object, record: &Record, spec: &Spec) {
+        let places = [
+            ("project", &spec.project, &record.project, self.context.project(None)),
+            ("region", &spec.region, &record.region, self.context.region(None)),
+        ];
+        for (name, stated, stored, default) in places {
+            let is_left_out = planned.get(name).is_none_or(Value::is_null);
+            let value = match stated {
+                _ if spec.unknown.contains(name) => Value::Unknown,
+                Some(stated) if stated != stored && is_left_out => known(stated.as_str()),
+                Some(stated) if stated != stored => continue,
+                _ => match prior.get(name).filter(|value| !value.is_null()) {
+                    Some(value) => value.clone(),
+                    None if is_left_out => known(stored.as_str()),
+                    None => continue,
+                },
+            };
+            planned.insert(name.to_owned(), value);
+            if let (None, Ok(Value::Value(default)), false) = (stated, default, spec.unknown.contains(name))
+                && default != *stored
+            {
+                let problem = Problem::warning("", format!("Job {} stays in the {name} {stored}", record.job.name))
+                    .cause(format!("The provider's {name} is now {default}, but the job was created in {stored}."))
+                    .fix(format!("Set `{name}` on the resource: to `{stored}` to keep the job, or to `{default}` to replace it there."));
+                report(diags, [problem]);
+            }
+        }
+    }
+
+    async fn check_launch(&self, diags: &mut Diagnostics, location: Option<&Location>, spec: &Spec) {
+        if let Ok(cloud) = self.context.cloud() {
+            report(diags, preflight::at_plan(cloud, location, spec).await);
+        }
+    }
+
+    /// Terraform stops the old job before it creates the new one, so what would then go wrong is said now.
+    async fn check_replacement(&self, diags: &mut Diagnostics, prior: &Object, record: &Record, spec: &Spec) {
+        if self.interpret_state(prior).controls.deletion == Deletion::Prevent {
+            report(diags, [summary::prevented(&record.job.name)]);
+        }
+        if let (Ok(cloud), Some(location)) = (self.context.cloud(), wanted_location(record, spec)) {
+            report(diags, preflight::name_clash(cloud, &location, record, spec).await);
+        }
+    }
+}
+
+fn announcement(plan: &Plan, record: &Record, spec: &Spec, summary: String, is_certain: bool) -> Problem {
+    let what = match plan.action {
+        Action::None | Action::InFlight if plan.resumes => "an interrupted rollout is finished",
+        Action::Replace => "destroy, then create",
+        action => action.name(),
+    };
+    let proviso = if is_certain { "" } else { " This is the most that can happen: it depends on values known only at apply." };
+    Problem::warning("", format!("Rollout of {}: {what}", record.job.name))
+        .cause(format!("{summary}{proviso}"))
+        .fix(summary::conditions(plan, spec).join(" "))
+}
+
+fn wanted_location(record: &Record, spec: &Spec) -> Option<Location> {
+    let part = |name, stated: &Option<String>, stored: &String| {
+        (!spec.unknown.contains(name)).then(|| stated.as_ref().unwrap_or(stored).clone())
+    };
+    Some(Location { project: part("project", &spec.project, &record.project)?, region: part("region", &spec.region, &record.region)? })
+}
+
+fn has_certain_words(planned: &Object, spec: &Spec) -> bool {
+    SUMMARY_INPUTS.iter().all(|name| planned.get(*name).is_none_or(is_wholly_known))
+        && ![EXPERIMENTS, PARAMETERS].iter().any(|argument| spec.unknown.contains(*argument))
+}
+
+fn planned_labels(spec: &Spec) -> Dynamic {
+    let is_unknown = spec.unknown.iter().any(|key| crate::pipeline::settings::argument_of(key) == LABELS);
+    if is_unknown { Value::Unknown } else { attributes::labels(&spec.settings) }
+}
+
+fn known_if(is_known: bool, text: impl Into<String>) -> Dynamic {
+    if is_known { known(text.into()) } else { Value::Unknown }
+}
+
+fn forget<'a>(planned: &mut Object, names: impl IntoIterator<Item = &'a str>) {
+    planned.extend(names.into_iter().map(|name| (name.to_owned(), Value::Unknown)));
+}
+
+fn is_same(planned: &Object, prior: &Object) -> bool {
+    planned.iter().all(|(name, value)| value == prior.get(name).unwrap_or(&Value::Null))
+}

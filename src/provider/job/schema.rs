@@ -1,0 +1,195 @@
+//! The job resource's schema. Its single-valued job arguments come from the table of fields.
+
+use tf_provider::schema::{Block, Schema};
+
+use crate::pipeline::fields::{self, FIELDS, Field, Impact};
+use crate::pipeline::forms::Form;
+use crate::pipeline::settings::{EXPERIMENTS, LABELS, PARAMETERS, PIPELINE_OPTIONS, TRIGGERS};
+use crate::pipeline::spec::{SECRET_PARAMETERS, TRANSFORM_NAMES};
+use crate::provider::declare::{
+    Bool, Declared, Number, Text, block, computed, defaulted, optional, required, text_list, text_map, text_set,
+};
+
+pub const ACTION: &str = "rollout_action";
+pub const SUMMARY: &str = "rollout_summary";
+
+const DESCRIPTION: &str = "A Dataflow streaming job, from a Flex or a classic template, that outlives each job id.\n\n\
+    `additional_experiments` and `rollout` choose how a change reaches production, and each plan shows the choice in \
+    `rollout_action`. The resource takes every argument of `google_dataflow_job` and \
+    `google_dataflow_flex_template_job`. An empty string means the same as leaving an argument out.";
+
+pub fn schema() -> Schema {
+    let declared = FIELDS.iter().map(field).chain(job_arguments()).chain(controls()).chain(outputs());
+    Schema { version: 0, block: block(DESCRIPTION, declared, [("rollout", rollout()), ("timeouts", timeouts())]) }
+}
+
+fn field(field: &Field) -> Declared {
+    let kind = match field.form {
+        Form::Count { .. } | Form::Fraction { .. } => Number,
+        Form::Boolean => Bool,
+        _ => Text,
+    };
+    let impact = match field.impact {
+        Impact::InFlight if field.is_in_flight_only() => " It needs Streaming Engine, and changes in flight.",
+        Impact::InFlight => " With Streaming Engine it changes in flight.",
+        Impact::Relaunch => "",
+        Impact::Fresh => " It cannot be updated in place.",
+    };
+    let description = format!("{}{impact}{}", field.description, if field.flex_only { " Flex templates only." } else { "" });
+    if field.name == fields::NAME { required(field.name, kind, &description) } else { optional(field.name, kind, &description) }
+}
+
+fn job_arguments() -> Vec<Declared> {
+    let (name, mut secrets) = optional(
+        SECRET_PARAMETERS,
+        text_map(),
+        "Parameters that are never stored in state or in a plan. Anyone who may view the job can still read them, so \
+         prefer a template that takes a Secret Manager reference. Needs Terraform or OpenTofu 1.11.",
+    );
+    secrets.sensitive = true;
+    vec![
+        defaulted("project", Text, "The job's project. Unset, it is the provider's when the job is created, and stays so."),
+        defaulted(
+            "region",
+            Text,
+            "The job's region. Unset, it is that of `zone`, or the provider's when the job is created, and stays so.",
+        ),
+        optional(fields::TEMP_GCS_LOCATION, Text, "Another name for `temp_location`."),
+        optional(
+            PARAMETERS,
+            text_map(),
+            "The template's parameters. A null is left out and an empty string is sent. A runner option such as \
+             `maxNumWorkers`, `max_num_workers` or `experiments` means the same as its argument.",
+        ),
+        (name, secrets),
+        optional(LABELS, text_map(), "Up to 60 labels, counting the provider's `default_labels`. A change takes a new job."),
+        optional(
+            EXPERIMENTS,
+            text_set(),
+            "Experiments and service options. `update_strategy_*`, `parallel_replace_job_*` and `create_or_update_job` \
+             choose how changes roll out, and editing them restarts nothing. All other entries belong to the job.",
+        ),
+        optional(PIPELINE_OPTIONS, text_set(), "More pipeline options, each as `name=value`."),
+        optional(TRIGGERS, text_map(), "Any change to this map rolls the job out by its strategy."),
+    ]
+}
+
+fn controls() -> Vec<Declared> {
+    vec![
+        optional(
+            TRANSFORM_NAMES,
+            text_map(),
+            "For an update in place: each renamed step's old name to its new one, or to `\"\"` if it is gone.",
+        ),
+        defaulted(
+            "on_template_change",
+            Text,
+            "What new content at the template's path leads to: `warn` (the default), `redeploy` or `ignore`.",
+        ),
+        defaulted("on_delete", Text, "How a destroy stops the job: `drain` (the default), or `cancel`, which can lose data in flight."),
+        defaulted(
+            "deletion_policy",
+            Text,
+            "`DELETE` stops the job, `PREVENT` refuses to, and `ABANDON` leaves it running. The default is the \
+             provider's, or `DELETE`.",
+        ),
+        defaulted(
+            "skip_wait_on_job_termination",
+            Bool,
+            "Do not wait for an old or destroyed job to end. An old job stays in `other_job_ids` until it does.",
+        ),
+        defaulted("create_ignore_already_exists", Bool, "The same as the experiment `create_or_update_job`."),
+    ]
+}
+
+fn outputs() -> Vec<Declared> {
+    vec![
+        computed("id", Text, "The same as `job_id`."),
+        computed("job_id", Text, "The current job's id. It is unknown in a plan exactly when it may change."),
+        computed("job_name", Text, "The current job's name. After every other blue-green release it ends in `-green`."),
+        computed("state", Text, "The current job's state, such as `JOB_STATE_RUNNING`."),
+        computed("type", Text, "Always `JOB_TYPE_STREAMING`."),
+        computed("console_url", Text, "The current job's page in the Google Cloud console."),
+        computed("streaming_mode", Text, "The mode in effect: `exactly_once` or `at_least_once`."),
+        computed("streaming_engine", Bool, "Whether the job uses Streaming Engine."),
+        computed("template_hash", Text, "A hash of the template's content when the job was launched, if it could be read."),
+        computed("terraform_labels", text_map(), "`labels` over the provider's `default_labels`."),
+        computed("effective_labels", text_map(), "The job's labels, with Google's and without the provider's own."),
+        computed("owner_id", Text, "The value of the label `tf-dataflow-owner` on each job that this resource launches."),
+        computed("other_job_ids", text_list(), "The pipeline's other active jobs, while a rollout is under way."),
+        computed(
+            ACTION,
+            Text,
+            "How the planned change rolls out, or how the last one did: `create`, `none`, `in_flight`, `in_place`, \
+             `stop_and_replace`, `parallel_replace`, `drain_and_launch` or `blue_green`.",
+        ),
+        computed(SUMMARY, Text, "One sentence on what will happen, which arguments cause it, and what it risks."),
+    ]
+}
+
+fn rollout() -> Block {
+    let arguments = [
+        optional("strategy", Text, "`drain_and_launch` or `blue_green`. Unset, `additional_experiments` decides."),
+        optional(
+            "on_incompatible",
+            Text,
+            "When Dataflow refuses an update in place as incompatible: `fail` (the default) or `drain_and_launch`.",
+        ),
+        optional(
+            "on_failure",
+            Text,
+            "When the new job fails to start or fails its health gate: `fail` (the default) or `rollback`. The apply \
+             fails either way.",
+        ),
+        optional(
+            "on_drain_timeout",
+            Text,
+            "When a drain that the provider asked for outlasts the timeout: `fail` (the default), which leaves the job \
+             draining and in state, or `cancel`. A destroy follows it too.",
+        ),
+        optional(
+            "snapshot_ttl",
+            Text,
+            "Take a Dataflow snapshot before a rollout stops a job, and keep it this long, up to `30d`. Only an SDK \
+             launch can restore one.",
+        ),
+        optional("window", Text, "For `blue_green`: the pipeline's longest window, or `0s` if it has none."),
+    ];
+    let replay = block(
+        "Seeks a Pub/Sub subscription between the stop and the launch of `drain_and_launch`. With no target, it seeks \
+         to a snapshot taken just before the stop. A named target is used once, when it is set or changed.",
+        [
+            optional("subscription", Text, "The subscription's name, or `projects/PROJECT/subscriptions/NAME`. Required."),
+            optional("to_snapshot", Text, "A Pub/Sub snapshot to seek to."),
+            optional("to_time", Text, "A time to seek to, such as `2027-01-31T22:00:00Z`. The subscription or its topic must retain messages."),
+        ],
+        [],
+    );
+    let health = block(
+        "Holds the apply until the new job has stayed running for a period. Limits on metrics are judged at its end, \
+         and a metric that is still missing six minutes later fails.",
+        [
+            optional("period", Text, "How long the job must stay running, such as `10m`. Required."),
+            optional("max_watermark_age", Text, "The oldest that the data watermark may be."),
+            optional("max_backlog_bytes", Number, "The largest backlog, summed over all stages."),
+            optional("max_backlog_elements", Number, "The same, in elements."),
+            optional("max_errors", Number, "The most error messages that the job may log."),
+        ],
+        [],
+    );
+    block("Rollouts that the provider runs itself. Editing this block restarts nothing, except for a new replay target.", arguments, [("replay", replay), ("health", health)])
+}
+
+fn timeouts() -> Block {
+    let arguments = [
+        optional("create", Text, "The default is `30m`, plus the health period and what a takeover may need."),
+        optional(
+            "update",
+            Text,
+            "The default is `30m`, plus the health period and the strategy's overlap, stop limit or windows. A drain \
+             that the provider asks for, the launch after it and a rollback each get this long.",
+        ),
+        optional("delete", Text, "The default is `1h`."),
+    ];
+    block("Bounds on every wait. Each plan says how long its apply may wait.", arguments, [])
+}

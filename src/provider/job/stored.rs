@@ -1,0 +1,87 @@
+//! The job resource's private state. It is a stored format: every later release must read it.
+
+use serde::{Deserialize, Serialize};
+use tf_provider::value::Value;
+
+use super::attributes;
+use crate::pipeline::problem::Problem;
+use crate::pipeline::record::Record;
+use crate::pipeline::settings::Settings;
+use crate::plugin::Private;
+use crate::plugin::value::Object;
+
+const FORMAT: u64 = 1;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Stored {
+    pub record: Record,
+    /// The configured values of the attributes that now show drift.
+    #[serde(skip_serializing_if = "Object::is_empty")]
+    undrifted: Object,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    change: Option<Change>,
+}
+
+/// A change whose apply failed, while it is open which side of it will be left running.
+#[derive(Serialize, Deserialize)]
+struct Change {
+    before: Object,
+    after: Object,
+    /// The settings that `after` stands for.
+    settings: Settings,
+}
+
+impl Stored {
+    pub fn new(record: Record) -> Self {
+        Self { record, ..Self::default() }
+    }
+
+    /// `None` if there is no private state.
+    pub fn read(private: Private) -> Result<Option<Self>, Problem> {
+        let unreadable = Problem::error("", "The job's private state cannot be read");
+        match private["format"].as_u64() {
+            None => Ok(None),
+            Some(FORMAT) => serde_json::from_value(private).map(Some).map_err(|error| {
+                unreadable.cause(format!("{error}.")).fix("Remove the resource from state, and import its job.")
+            }),
+            Some(format) => Err(unreadable
+                .cause(format!("It has format {format}, and this release reads up to {FORMAT}."))
+                .fix("Upgrade the provider.")),
+        }
+    }
+
+    pub fn private(&self) -> Private {
+        let mut private = serde_json::to_value(self).unwrap_or_default();
+        private["format"] = FORMAT.into();
+        private
+    }
+
+    /// Notes that the change from `prior` to `planned` did not finish.
+    pub fn leave_open(&mut self, mut prior: Object, planned: Object, settings: Settings) {
+        prior.append(&mut self.undrifted);
+        let before = self.change.take().map_or(prior, |earlier| earlier.before);
+        let known = planned.into_iter().filter(|(_, value)| *value != Value::Unknown);
+        self.change = Some(Change { before, after: known.collect(), settings });
+    }
+
+    /// The state that tells what runs now, given the last one.
+    pub fn state(&mut self, mut state: Object) -> Object {
+        let record = &self.record;
+        state.append(&mut self.undrifted);
+        if let Some(change) = self.change.take() {
+            let has_happened = match record.unfinished {
+                Some(_) => record.runs(&change.settings),
+                None => record.deployed == change.settings && !record.job.status.is_over(),
+            };
+            state.clone_from(if has_happened { &change.after } else { &change.before });
+            let is_open = record.unfinished.is_some() || !record.others.is_empty() || record.unclear_launch_at.is_some();
+            self.change = is_open.then_some(change);
+        }
+        if record.unfinished.is_none() {
+            self.undrifted = attributes::show_drift(&mut state, &record.drift);
+        }
+        state.extend(attributes::outputs(record));
+        state
+    }
+}

@@ -1,0 +1,116 @@
+//! Checks a launch before anything is stopped for it.
+
+use std::sync::Arc;
+
+use super::cloud::Cloud;
+use super::templates::Template;
+use crate::google::{self, Location};
+use crate::pipeline::problem::{Problem, Severity};
+use crate::pipeline::record::Record;
+use crate::pipeline::settings::{self, PARAMETERS, TRIGGERS, TemplateKind};
+use crate::pipeline::spec::Spec;
+use crate::pipeline::template::{self, LARGEST_TEMPLATE};
+
+/// The region that the service uses for one that it does not know.
+const FALLBACK_REGION: &str = "us-central1";
+
+#[derive(Default)]
+pub struct Checked {
+    /// `None` if it could not be read, which only the launch itself can prove to be a fault.
+    pub template: Option<Arc<Template>>,
+    pub problems: Vec<Problem>,
+}
+
+/// For a plan, whose template may not be written yet.
+pub async fn at_plan(cloud: &Cloud, location: Option<&Location>, spec: &Spec) -> Vec<Problem> {
+    let template = async {
+        let Some((kind, path)) = spec.settings.template() else { return Checked::default() };
+        match judge(spec, kind, cloud.shared_template(kind, path).await) {
+            checked if checked.problems.is_empty() => checked,
+            // The shared copy may date from before this apply rewrote the template.
+            _ => judge(spec, kind, cloud.template(kind, path).await),
+        }
+    };
+    let region = async { check_region(cloud, location?).await };
+    let Ok((mut checked, region)) = cloud.reader().bound(async { tokio::join!(template, region) }).await else {
+        return Vec::new();
+    };
+    if may_be_rewritten(spec, checked.template.as_deref()) {
+        for problem in checked.problems.iter_mut().filter(|problem| problem.is_error()) {
+            problem.severity = Severity::Warning;
+            problem.fix.push_str(" If this apply rewrites the template, the new one is checked before the launch.");
+        }
+    }
+    checked.problems.into_iter().chain(region).collect()
+}
+
+pub(super) async fn at_apply(cloud: &Cloud, location: &Location, spec: &Spec) -> Checked {
+    let Some((kind, path)) = spec.settings.template() else { return Checked::default() };
+    let (template, region) = tokio::join!(cloud.template(kind, path), check_region(cloud, location));
+    let mut checked = judge(spec, kind, template);
+    checked.problems.extend(region);
+    checked
+}
+
+/// People tie a job to its template's content by an unknown trigger, or by a parameter that the template does not use.
+fn may_be_rewritten(spec: &Spec, template: Option<&Template>) -> bool {
+    let declared = template.and_then(|template| template.metadata.as_ref()).map(|metadata| &metadata.parameters);
+    spec.unknown.iter().any(|key| match key.split_once('.') {
+        Some((PARAMETERS, name)) => !declared.into_iter().flatten().any(|parameter| parameter.name == name),
+        _ => settings::argument_of(key) == TRIGGERS,
+    })
+}
+
+fn judge(spec: &Spec, kind: TemplateKind, read: Option<google::Result<Arc<Template>>>) -> Checked {
+    let template = match read {
+        Some(Ok(template)) => template,
+        Some(Err(error)) if error.is_too_large() => {
+            let problem = Problem::error(kind.argument(), "Template is too large")
+                .cause(format!("{error}."))
+                .fix(format!(
+                    "A Flex spec or a classic template's metadata may have {LARGEST_TEMPLATE} bytes. A classic template \
+                     itself may be larger, and goes in `template_gcs_path`."
+                ));
+            return Checked { template: None, problems: vec![problem] };
+        }
+        _ => return Checked::default(),
+    };
+    let problems = match (template.kind, &template.metadata) {
+        (Some(found), _) if found != kind => vec![template::wrong_kind(kind, found)],
+        (_, Some(metadata)) => metadata.check(spec),
+        (_, None) => Vec::new(),
+    };
+    Checked { template: Some(template), problems }
+}
+
+async fn check_region(cloud: &Cloud, location: &Location) -> Option<Problem> {
+    if location.region == FALLBACK_REGION {
+        return None;
+    }
+    wrong_region(location, cloud.real_region(location).await.as_deref())
+}
+
+/// An error if a job that the service gave for `location` is really somewhere else.
+pub(super) fn wrong_region(location: &Location, found: Option<&str>) -> Option<Problem> {
+    let found = found.filter(|found| *found != location.region)?;
+    Some(
+        Problem::error("region", format!("Dataflow does not know the region {}", location.region))
+            .cause(format!("It answers for `{}` with the jobs of `{found}`.", location.region))
+            .fix("Check the region's spelling, and that Dataflow is offered there."),
+    )
+}
+
+/// A warning if the job that Terraform creates after destroying this one would find its name taken.
+pub async fn name_clash(cloud: &Cloud, location: &Location, record: &Record, spec: &Spec) -> Option<Problem> {
+    let name = Some(spec.settings.name()).filter(|name| !name.is_empty() && !spec.controls.upsert)?;
+    let holders = cloud.reader().bound(cloud.shared_namesakes(location, &[name.to_owned()])).await.ok()?.ok()?;
+    let holder = holders.iter().find(|id| !record.is_current(id) && record.other(id).is_none())?;
+    Some(
+        Problem::warning("name", format!("The name {name} is taken"))
+            .cause(format!(
+                "Job {holder} has it. Unless that job ends first, this apply stops {} and then cannot launch its replacement.",
+                record.job.name
+            ))
+            .fix("Choose another name, or set `create_before_destroy`, so that a failed launch stops nothing."),
+    )
+}

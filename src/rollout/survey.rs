@@ -1,0 +1,111 @@
+//! Fetches every job that may belong to a pipeline, or stand in its way.
+
+use std::collections::{BTreeSet, HashSet};
+
+use futures_util::future::try_join_all;
+
+use super::cloud::Cloud;
+use super::jobs;
+use crate::google::{self, Job, JobFilter, Location};
+use crate::pipeline::experiments::{OVERLAP, STOP_LIMIT};
+use crate::pipeline::record::{Record, Status};
+use crate::pipeline::request::GREEN_SUFFIX;
+
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    /// A name that is about to be used, beside those in the record.
+    pub name: Option<&'a str>,
+    /// Also look under other names, for a job that a killed run launched.
+    pub is_wide: bool,
+    /// Answers fetched for other resources of the same plan will do.
+    pub is_shared: bool,
+}
+
+#[derive(Default)]
+pub struct Survey {
+    /// Oldest first. A tracked job that is missing here is gone.
+    pub jobs: Vec<Job>,
+    /// Unlabelled jobs that were launched as automated replacements, which leave no link to the old job.
+    pub replacements: HashSet<String>,
+}
+
+impl Survey {
+    pub fn get(&self, id: &str) -> Option<&Job> {
+        self.jobs.iter().find(|job| job.id == id)
+    }
+}
+
+pub fn location(record: &Record) -> Location {
+    Location { project: record.project.clone(), region: record.region.clone() }
+}
+
+pub async fn survey(cloud: &Cloud, record: &Record, scope: Scope<'_>) -> google::Result<Survey> {
+    let location = &location(record);
+    let fetch = |ids: BTreeSet<String>| async move {
+        let one = |id| async move {
+            match scope.is_shared {
+                true => cloud.shared_job(location, id).await,
+                false => jobs::find(&cloud.google, location, id).await,
+            }
+        };
+        let found = try_join_all(ids.iter().map(String::as_str).map(one).collect::<Vec<_>>()).await?;
+        Ok::<Vec<Job>, google::Error>(found.into_iter().flatten().collect())
+    };
+    let owned = |is_wanted: bool| async move {
+        if is_wanted { cloud.jobs_of_owner(location, &record.owner).await } else { Ok(Vec::new()) }
+    };
+    let mut seen: BTreeSet<String> =
+        record.others.iter().map(|other| &other.id).chain(&record.job.id).cloned().collect();
+    let (jobs, namesakes, kin) =
+        tokio::try_join!(fetch(seen.clone()), namesakes(cloud, location, record, scope), owned(scope.is_wide))?;
+    let mut survey = Survey { jobs, replacements: HashSet::new() };
+    let current = record.job.id.as_deref().map(|id| survey.get(id).map_or(Status::Gone, jobs::status));
+    let is_over = current.is_some_and(Status::is_over);
+    let mut leads = [namesakes, kin, owned(is_over).await?].concat();
+    loop {
+        leads.extend(survey.jobs.iter().filter_map(|job| job.replaced_by_job_id.clone()));
+        let unseen: BTreeSet<String> = leads.drain(..).filter(|id| seen.insert(id.clone())).collect();
+        if unseen.is_empty() {
+            break;
+        }
+        survey.jobs.extend(fetch(unseen).await?);
+    }
+    survey.jobs.sort_by_key(|job| job.create_time);
+    if is_over {
+        survey.replacements = replacements(cloud, location, &survey.jobs).await;
+    }
+    Ok(survey)
+}
+
+async fn namesakes(
+    cloud: &Cloud,
+    location: &Location,
+    record: &Record,
+    scope: Scope<'_>,
+) -> google::Result<Vec<String>> {
+    let configured = [Some(record.deployed.name()), scope.name].into_iter().flatten().filter(|name| !name.is_empty());
+    let both_sides = configured.flat_map(|name| [name.to_owned(), format!("{name}{GREEN_SUFFIX}")]);
+    let names: BTreeSet<String> = both_sides.chain([record.job.name.clone()]).filter(|name| !name.is_empty()).collect();
+    let names: Vec<String> = names.into_iter().collect();
+    if scope.is_shared {
+        return cloud.shared_namesakes(location, &names).await;
+    }
+    let lists: Vec<_> =
+        names.iter().map(|name| cloud.google.list_jobs(location, JobFilter::Active, Some(name))).collect();
+    Ok(try_join_all(lists).await?.into_iter().flatten().map(|job| job.id).collect())
+}
+
+async fn replacements(cloud: &Cloud, location: &Location, jobs: &[Job]) -> HashSet<String> {
+    let mut found = HashSet::new();
+    for job in jobs {
+        if jobs::status(job).is_over() || jobs::stamp(job).is_some() {
+            continue;
+        }
+        let Ok(described) = jobs::describe(&cloud.google, location, &job.id).await else { continue };
+        let lists = ["experiments", "serviceOptions"].map(|list| described.environment[list].to_string()).concat();
+        if lists.contains(OVERLAP) || lists.contains(STOP_LIMIT) {
+            found.insert(job.id.clone());
+        }
+    }
+    found
+}

@@ -1,0 +1,87 @@
+//! How a first job comes by its place: under a free name, or by taking over a job that the configuration names.
+
+use super::failure::Result;
+use super::run::Run;
+use super::waiter::Pace;
+use super::{jobs, words};
+use crate::google::{Job, JobFilter};
+use crate::pipeline::controls::Strategy;
+use crate::pipeline::experiments::Target;
+use crate::pipeline::problem::Problem;
+use crate::pipeline::record::Status;
+use crate::pipeline::request::Handover;
+use crate::pipeline::settings::EXPERIMENTS;
+use crate::pipeline::spec::Spec;
+
+impl Run<'_> {
+    /// Waits until `name` is free or, where `may_take` it, held by one running job, which is returned.
+    pub async fn await_name(&mut self, name: &str, may_take: impl Fn(&Job) -> bool) -> Result<Option<Job>> {
+        loop {
+            let holders: Vec<&Job> = self.strangers.namesakes.iter().filter(|job| job.name == name).collect();
+            if let Some(holder) = holders.iter().find(|job| !jobs::status(job).is_over() && !may_take(job)) {
+                return Err(words::name_held(self.record, holder).into());
+            }
+            match holders[..] {
+                [] => return Ok(None),
+                [holder] if matches!(jobs::status(holder), Status::Running | Status::Paused) => {
+                    return Ok(Some(holder.clone()));
+                }
+                // An update of a draining job would go on draining, and one of a starting job is undocumented.
+                [holder, ..] => {
+                    self.waiter
+                        .resume(format!("waiting for job {}, which has the name {name}, to start or end", holder.id));
+                }
+            }
+            self.waiter.pause(Pace::Urgent).await?;
+            self.look(false).await?;
+        }
+    }
+
+    /// The handover for a pipeline with no live job, and the job that it displaces.
+    pub async fn claim(&mut self, spec: &Spec) -> Result<(Handover, Option<Job>)> {
+        let (controls, name) = (&spec.controls, spec.settings.name());
+        let replacement =
+            if let Strategy::Automated(replacement) = controls.strategy { Some(replacement) } else { None };
+        // A target is taken over once. Later launches follow the pipeline's own job.
+        let target = match controls.target.as_ref().filter(|_| self.record.deployed.0.is_empty()) {
+            Some(target) => self.find_target(target).await?,
+            None => None,
+        };
+        let is_target = |job: &Job| target.as_ref().is_some_and(|target| target.id == job.id);
+        let holder = self.await_name(name, |job| controls.upsert || is_target(job)).await?;
+        Ok(match (holder, target, replacement) {
+            (Some(holder), ..) if controls.upsert => (Handover::Upsert(replacement), Some(holder)),
+            (Some(holder), ..) => (Handover::Update(replacement), Some(holder)),
+            (None, Some(target), Some(replacement)) => {
+                (Handover::Rename { job_id: target.id.clone(), replacement }, Some(target))
+            }
+            (None, ..) => (Handover::Plain, None),
+        })
+    }
+
+    /// `None` if the target has ended, so that there is nothing left to take over.
+    async fn find_target(&mut self, target: &Target) -> Result<Option<Job>> {
+        let (Target::Id(given) | Target::Name(given)) = target;
+        self.waiter.begin(format!("looking for the job to take over, {given}"));
+        let found = match target {
+            Target::Id(id) => {
+                self.waiter.ask(|| jobs::find(self.google, &self.location, id)).await?.into_iter().collect()
+            }
+            Target::Name(name) => {
+                self.waiter.ask(|| self.google.list_jobs(&self.location, JobFilter::All, Some(name))).await?
+            }
+        };
+        match jobs::foremost(found) {
+            Some(job) if jobs::status(&job).is_active() => Ok(Some(job)),
+            Some(job) => {
+                let cause = format!("Job {} {}, so the new job starts on its own.", job.id, words::fate(job.state.name()));
+                self.warn(format!("The job to take over, {given}, has ended"), cause);
+                Ok(None)
+            }
+            None => Err(Problem::error(EXPERIMENTS, "The job to take over was not found")
+                .cause(format!("`{given}` is no job of {} in {}.", self.location.project, self.location.region))
+                .fix("Correct the target. If it has served its purpose, put `update_strategy_parallel_job_update` in its place.")
+                .into()),
+        }
+    }
+}
