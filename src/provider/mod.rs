@@ -53,7 +53,10 @@ impl Provider for DataflowProvider {
     }
 
     fn resources(&self) -> Vec<ResourceType> {
-        vec![ResourceType::new("dataflow_streaming_job", job::JobResource::new(self.context.clone())), snapshot::resource(&self.context)]
+        vec![
+            ResourceType::new("dataflow_streaming_job", job::JobResource::new(self.context.clone())),
+            snapshot::resource(&self.context),
+        ]
     }
 
     fn data_sources(&self) -> Vec<DataSourceType> {

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::cloud::Cloud;
-use super::fleet::PARALLEL_READS;
 use super::failure::Result;
+use super::fleet::PARALLEL_READS;
+use super::inspect::{self, Search, StateFilter};
 use super::waiter::{Pace, Waiter};
-use super::{drift, jobs, lineage, preflight, scaling, words};
-use crate::google::{Job, JobFilter, JobType, Location};
+use super::{drift, jobs, lineage, scaling, words};
+use crate::google::{Job, JobFilter, JobState, JobType, Location};
 use crate::pipeline::problem::Problem;
 use crate::pipeline::record::{Record, Status, Trust};
 use crate::pipeline::settings::short_hash;
@@ -47,9 +48,7 @@ async fn find_live(waiter: &mut Waiter<'_>, location: &Location, wanted: &str) -
     }
     loop {
         let job = waiter.ask(|| jobs::find(google, location, &id)).await?.ok_or_else(|| not_found(location, &id))?;
-        if let Some(problem) = preflight::wrong_region(location, job.location.as_deref()) {
-            return Err(problem.into());
-        }
+        inspect::check_region(location, job.location.as_deref())?;
         let refuse =
             |cause: String| Err(Problem::error("", format!("Job {wanted} cannot be imported")).cause(cause).into());
         match (jobs::status(&job), &job.replaced_by_job_id) {
@@ -133,25 +132,13 @@ pub async fn find_region(cloud: &Cloud, project: &str, id: &str, guess: Option<S
 
 /// The running streaming jobs of a project, or of one of its regions, in order of region and name.
 pub async fn running_jobs(cloud: &Cloud, project: &str, region: Option<&str>) -> Result<Vec<(Location, Job)>> {
-    let (google, mut waiter) = (&cloud.google, cloud.reader());
-    waiter.begin(format!("listing the jobs of {project}"));
-    let place = |region: &str| Location { project: project.to_owned(), region: region.to_owned() };
-    let asked = region.map(place);
-    let mut listed = match &asked {
-        Some(location) => waiter.ask(|| google.list_jobs(location, JobFilter::Active, None)).await?,
-        None => waiter.ask(|| google.list_jobs_everywhere(project, JobFilter::Active)).await?,
-    };
-    if let Some((location, job)) = asked.as_ref().zip(listed.first())
-        && let Some(problem) = preflight::wrong_region(location, job.location.as_deref())
-    {
-        return Err(problem.into());
-    }
-    listed.retain(|job| job.job_type == JobType::Streaming && jobs::status(job) == Status::Running);
+    let running = vec![StateFilter::Exactly(JobState::Running)];
+    let search = Search { states: running, job_type: Some(JobType::Streaming), ..Search::default() };
+    let listed = inspect::search(&mut cloud.reader(), project, region, &search).await?;
+    let keyed = |job: Job| Some(((job.location.clone()?, job.name.clone()), job));
     // During a parallel replacement two jobs have one name, and the newer one stands for it.
-    listed.sort_by_key(|job| job.create_time);
-    let keyed = |job: Job| Some(((place(job.location.as_deref().or(region)?), job.name.clone()), job));
     let by_name: BTreeMap<_, _> = listed.into_iter().filter_map(keyed).collect();
-    Ok(by_name.into_iter().map(|((location, _), job)| (location, job)).collect())
+    Ok(by_name.into_iter().map(|((region, _), job)| (Location { project: project.to_owned(), region }, job)).collect())
 }
 
 pub async fn adopt_all(cloud: &Cloud, found: Vec<(Location, Job)>) -> Result<Vec<Record>> {

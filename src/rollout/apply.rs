@@ -100,10 +100,11 @@ impl Run<'_> {
         let planned_job = self.record.job.id.clone();
         let mut round = 1;
         loop {
-            let failure = match self.attempt(spec, planned, planned_job.as_deref(), template, replay.clone()).await {
-                Err(failure) if round < MOST_ROUNDS => failure,
-                result => return result,
-            };
+            let failure =
+                match Box::pin(self.attempt(spec, planned, planned_job.as_deref(), template, replay.clone())).await {
+                    Err(failure) if round < MOST_ROUNDS => failure,
+                    result => return result,
+                };
             let Some(delay) = retry_delay(&failure) else { return Err(failure) };
             self.wait_until(later(self.google.now(), delay), "waiting to try the launch again").await?;
             round += 1;
@@ -151,7 +152,7 @@ impl Run<'_> {
                     let cause = format!("{} The new job starts without its state.", words::what_happened(self.record));
                     self.warn(format!("The job of {} ended after the plan was made", spec.settings.name()), cause);
                 }
-                return self.release(spec, plan.action, template, replay).await;
+                return Box::pin(self.release(spec, plan.action, template, replay)).await;
             }
         }
     }

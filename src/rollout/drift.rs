@@ -9,6 +9,7 @@ use super::jobs;
 use super::scaling::{self, Samples};
 use super::survey::location;
 use crate::google::{self, Job};
+use crate::pipeline::experiments::Mode;
 use crate::pipeline::fields;
 use crate::pipeline::readback::{self, Readback};
 use crate::pipeline::record::{Current, Record, Status};
@@ -62,8 +63,7 @@ pub async fn compare(cloud: &Cloud, record: &mut Record) -> google::Result<()> {
 pub fn note_description(current: &mut Current, described: &Readback) {
     current.streaming_engine = described.streaming_engine.or(current.streaming_engine);
     current.engine_by_default |= described.engine_by_default;
-    let usual = crate::pipeline::experiments::Mode::ExactlyOnce;
-    current.mode = described.mode.or(current.mode).or(current.default_mode).or(Some(usual));
+    current.mode = described.mode.or(current.mode).or(current.default_mode).or(Some(Mode::ExactlyOnce));
 }
 
 /// The in-flight settings that a job started with, which its template or experiments may have chosen.

@@ -2,17 +2,15 @@
 
 use super::failure::{Failure, Result};
 use super::run::Run;
-use super::stop::Late;
 use super::templates::Template;
 use super::waiter::Pace;
 use super::{drift, jobs, words};
-use crate::google::{self, Job, JobState, JobType, StopRequest};
+use crate::google::{Job, JobState, JobType, StopRequest};
 use crate::pipeline::controls::Strategy;
-use crate::pipeline::experiments::Replacement;
-use crate::pipeline::fields::{self, Field};
+use crate::pipeline::experiments::{Mode, Replacement};
+use crate::pipeline::fields;
 use crate::pipeline::problem::{Problem, and_list};
 use crate::pipeline::record::{Role, Status};
-use crate::pipeline::request;
 use crate::pipeline::spec::Spec;
 
 impl Run<'_> {
@@ -67,46 +65,6 @@ impl Run<'_> {
         self.delete_replay_snapshots(spec, predecessor.iter().chain(&old).cloned().collect()).await?;
         self.record.confirm(spec.settings.clone());
         Ok(())
-    }
-
-    /// Everything that a blue-green candidate must pass before the old job is touched.
-    async fn prove(&mut self, spec: &Spec, id: &str, old: Option<&String>) -> Result<()> {
-        let started = self.await_start(spec, id, None).await?.and_then(|job| job.state_time);
-        self.send_rescale(spec, id, |field| field.is_in_flight_only() && spec.settings.get(field.name).is_some())
-            .await?;
-        self.health_gate(spec, id, started).await?;
-        if let (Strategy::BlueGreen { window }, Some(old)) = (&spec.controls.strategy, old)
-            && self.watermark_gate(spec, id, old, started, *window).await?
-        {
-            self.take_snapshot(spec, old).await?;
-            self.require_running(spec, id).await?;
-        }
-        Ok(())
-    }
-
-    /// Drains a candidate that failed, and leaves the old job as it is.
-    async fn withdraw(&mut self, spec: &Spec, id: &str, failure: Failure) -> Failure {
-        if failure.is_interruption() {
-            return failure;
-        }
-        self.waiter.allow(self.timeout.max(30 * crate::pipeline::duration::MINUTE));
-        let withdrawn = async {
-            self.look(false).await?;
-            // If the old job has ended meanwhile, the candidate is all that is left.
-            if self.record.other(id).is_some() {
-                self.request_stop(&[id.to_owned()], StopRequest::Drain).await?;
-                self.waiter.allow(self.timeout);
-                if !spec.controls.skip_wait {
-                    self.await_end(&[id.to_owned()], Late::of(&spec.controls)).await?;
-                }
-            }
-            Ok::<(), Failure>(())
-        };
-        match withdrawn.await {
-            Ok(()) if self.record.is_current(id) => failure,
-            Ok(()) => failure.adding("The new job was stopped, and the old one was not touched."),
-            Err(second) => failure.adding(&format!("The new job has not ended. {}", second.problem.cause)),
-        }
     }
 
     /// `None` if `draining` began to stop while the new job waits for it.
@@ -184,8 +142,7 @@ impl Run<'_> {
         let described = described.as_ref().map(jobs::readback).unwrap_or_default();
         let metadata = template.and_then(|template| template.metadata.as_ref());
         let job = &mut self.record.job;
-        job.default_mode =
-            metadata.map(|metadata| metadata.default_mode.unwrap_or(crate::pipeline::experiments::Mode::ExactlyOnce));
+        job.default_mode = metadata.map(|metadata| metadata.default_mode.unwrap_or(Mode::ExactlyOnce));
         job.mode = spec.settings.mode();
         job.engine_by_default = metadata.is_some_and(|metadata| metadata.streaming_engine);
         let is_implied = job.engine_by_default || matches!(spec.controls.strategy, Strategy::Automated(_));
@@ -202,108 +159,5 @@ impl Run<'_> {
             self.warn(format!("Job {} does not have all the settings asked for", spec.settings.name()), cause);
         }
         Ok(())
-    }
-
-    /// Whether an earlier in-flight update may have left `field` at another value than `spec` wants.
-    fn may_be_stale(&self, field: &Field, spec: &Spec) -> bool {
-        let record = &self.record;
-        let before = record.drift.get(field.name).map_or(record.deployed.get(field.name), Option::as_deref);
-        record.has_streaming_engine() && before != spec.settings.get(field.name)
-    }
-
-    async fn rescale_new(&mut self, spec: &Spec, id: &str, may_inherit: bool) -> Result<()> {
-        let is_set = |field: &Field| spec.settings.get(field.name).is_some();
-        let stale: Vec<&str> = fields::in_flight()
-            .filter(|(field, _)| self.may_be_stale(field, spec))
-            .map(|(field, _)| field.name)
-            .collect();
-        let select = |field: &Field| match may_inherit {
-            true => is_set(field) || stale.contains(&field.name),
-            false => is_set(field) && field.is_in_flight_only(),
-        };
-        let is_precaution = !fields::in_flight().any(|(field, _)| field.is_in_flight_only() && select(field));
-        match self.send_rescale(spec, id, select).await {
-            // The launch carried `max_workers`. Only an earlier in-flight update could override it, and drift shows that.
-            Err(failure) if is_precaution && failure.service_error().is_some_and(google::Error::is_denied) => Ok(()),
-            sent => sent,
-        }
-    }
-
-    pub async fn send_rescale(&mut self, spec: &Spec, id: &str, select: impl Fn(&Field) -> bool) -> Result<()> {
-        let rescale = request::rescale(&spec.settings, &select);
-        if rescale.mask.is_empty() {
-            return Ok(());
-        }
-        self.waiter.begin(format!("updating job {id} in flight"));
-        let sent = self
-            .waiter
-            .ask(|| self.google.update_in_flight(&self.location, id, &rescale.mask, rescale.values.clone()))
-            .await;
-        if sent.as_ref().is_err_and(|failure| failure.service_error().is_some()) {
-            self.require_running(spec, id).await?;
-        }
-        sent?;
-        self.record.scaled_at = Some(self.google.now());
-        self.record.scaling_seen.0.retain(|name, _| !fields::named(name).is_some_and(&select));
-        Ok(())
-    }
-
-    /// Drains jobs of ours that nothing else will stop.
-    pub async fn retire_candidates(&mut self, spec: &Spec) -> Result<()> {
-        let candidates = self.record.others.iter().filter(|other| other.role == Role::Candidate);
-        let ids: Vec<String> = candidates.map(|other| other.id.clone()).collect();
-        if ids.is_empty() {
-            return Ok(());
-        }
-        self.request_stop(&ids, StopRequest::Drain).await?;
-        let cause =
-            format!("Job {} was launched by an earlier run that was cut short, and is not wanted.", and_list(&ids));
-        self.warn(format!("A leftover job of {} was drained", self.record.job.name), cause);
-        if !spec.controls.skip_wait {
-            self.await_end(&ids, Late::of(&spec.controls)).await?;
-        }
-        Ok(())
-    }
-
-    /// Waits for the old jobs to end, as long as the new one runs.
-    async fn await_handover(&mut self, spec: &Spec, id: &str, old: &[String]) -> Result<Vec<Job>> {
-        let mut ended = Vec::new();
-        for old in old {
-            self.waiter.begin(format!("waiting for job {old} to hand over to job {id}"));
-            let last = loop {
-                match self.poll(old).await? {
-                    Some(job) if jobs::status(&job).is_active() => {
-                        self.require_running(spec, id).await?;
-                        // The service runs its own drains, and has its own limit for them.
-                        if !matches!(spec.controls.strategy, Strategy::Automated(_)) && jobs::status(&job).is_over() {
-                            let ended = self.await_end(&[job.id], Late::of(&spec.controls)).await?;
-                            self.require_running(spec, id).await?;
-                            break ended.into_iter().next();
-                        }
-                        self.waiter.pause(Pace::Steady).await?;
-                    }
-                    job => break job,
-                }
-            };
-            self.record.others.retain(|other| other.id != *old);
-            ended.extend(last);
-        }
-        Ok(ended)
-    }
-
-    fn report_cancelled(&mut self, spec: &Spec, ended: &[Job]) {
-        let Strategy::Automated(replacement) = spec.controls.strategy else { return };
-        for job in ended.iter().filter(|job| matches!(job.state, JobState::Cancelled | JobState::Failed)) {
-            let summary = match replacement.limit().filter(|limit| limit.cancels() && job.state == JobState::Cancelled)
-            {
-                Some(_) => format!("The old job of {} was cancelled at the stop limit", job.name),
-                None => format!("The old job of {} {}", job.name, words::fate(job.state.name())),
-            };
-            let link = self.record.console_url(&job.id);
-            self.warn(
-                summary,
-                format!("Job {} did not finish its drain, so data in flight may be lost.\n{link}", job.id),
-            );
-        }
     }
 }

@@ -8,7 +8,7 @@ mod template;
 use super::failure::Result;
 use super::jobs;
 use super::waiter::Waiter;
-use crate::google::{Job, JobFilter, JobState, Location};
+use crate::google::{Job, JobFilter, Location};
 use crate::pipeline::problem::{Problem, near_miss};
 
 pub use errors::{MOST_COUNTED_ERRORS, MOST_KEPT_ERRORS, RecentErrors};
@@ -32,11 +32,7 @@ pub async fn job_by_name(waiter: &mut Waiter<'_>, location: &Location, name: &st
     waiter.begin(format!("looking for job {name}"));
     let google = &waiter.cloud.google;
     let namesakes = waiter.ask(|| google.list_jobs(location, JobFilter::All, Some(name))).await?;
-    let rank = |job: &&Job| {
-        let state = job.state;
-        (state == JobState::Running, !state.is_terminal(), !state.is_stopping(), job.create_time, job.id.clone())
-    };
-    if let Some(job) = namesakes.iter().max_by_key(rank) {
+    if let Some(job) = jobs::foremost(namesakes) {
         return job_by_id(waiter, location, &job.id).await;
     }
     check_empty_region(waiter, location).await?;

@@ -9,7 +9,7 @@ use super::failure::Result;
 use super::run::{LIST_LAG, Run};
 use super::templates::Template;
 use super::waiter::Pace;
-use super::{jobs, lineage, preflight};
+use super::{inspect, jobs, lineage};
 use crate::google::{self, Job, JobFilter, Launch, LaunchTemplate};
 use crate::pipeline::gates::{earlier, later};
 use crate::pipeline::problem::Problem;
@@ -136,10 +136,8 @@ impl Run<'_> {
             self.waiter.pause(Pace::Slow).await?;
         };
         self.track(order, &job);
-        match preflight::wrong_region(&self.location, job.location.as_deref()) {
-            Some(problem) => Err(problem.into()),
-            None => Ok(job.id),
-        }
+        inspect::check_region(&self.location, job.location.as_deref())?;
+        Ok(job.id)
     }
 
     async fn send(&self, launch: &Launch) -> Result<google::Result<Job>> {

@@ -2,14 +2,17 @@
 
 pub mod adopt;
 mod apply;
+mod blue_green;
 mod cloud;
 mod destroy;
 mod drift;
 mod failure;
 mod finish;
 mod fleet;
-pub mod inspect;
 mod gates;
+mod handover;
+mod in_flight;
+pub mod inspect;
 pub mod jobs;
 mod launch;
 mod lineage;

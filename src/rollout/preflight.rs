@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::cloud::Cloud;
+use super::inspect;
 use super::templates::Template;
 use crate::google::{self, Location};
 use crate::pipeline::problem::{Problem, Severity};
@@ -87,17 +88,7 @@ async fn check_region(cloud: &Cloud, location: &Location) -> Option<Problem> {
     if location.region == FALLBACK_REGION {
         return None;
     }
-    wrong_region(location, cloud.real_region(location).await.as_deref())
-}
-
-/// An error if a job that the service gave for `location` is really somewhere else.
-pub(super) fn wrong_region(location: &Location, found: Option<&str>) -> Option<Problem> {
-    let found = found.filter(|found| *found != location.region)?;
-    Some(
-        Problem::error("region", format!("Dataflow does not know the region {}", location.region))
-            .cause(format!("It answers for `{}` with the jobs of `{found}`.", location.region))
-            .fix("Check the region's spelling, and that Dataflow is offered there."),
-    )
+    inspect::check_region(location, cloud.real_region(location).await.as_deref()).err()
 }
 
 /// A warning if the job that Terraform creates after destroying this one would find its name taken.

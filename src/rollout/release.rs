@@ -53,8 +53,8 @@ impl Run<'_> {
     }
 
     async fn launch_and_finish(&mut self, order: &Order<'_>) -> Result<()> {
-        let id = self.launch(order).await?;
-        self.finish(order.spec, &id, order.template, order.handover != Handover::Plain).await
+        let id = Box::pin(self.launch(order)).await?;
+        Box::pin(self.finish(order.spec, &id, order.template, order.handover != Handover::Plain)).await
     }
 
     async fn launch_afresh(&mut self, mut order: Order<'_>) -> Result<()> {

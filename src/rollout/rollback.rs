@@ -5,6 +5,7 @@ use super::preflight;
 use super::run::Run;
 use crate::pipeline::controls::{Controls, OnTemplateChange, Strategy};
 use crate::pipeline::planner::{self, Action};
+use crate::pipeline::problem::Problem;
 use crate::pipeline::spec::Spec;
 
 impl Run<'_> {
@@ -71,7 +72,7 @@ impl Run<'_> {
         self.record.template_now = hash.or(self.record.template_now.take());
         if let Some(obstacle) = self.record.rollback_obstacle(&previous.settings) {
             let cause = format!("The old job cannot be brought back as it was: {obstacle}.");
-            return Err(crate::pipeline::problem::Problem::error("", "Nothing was launched").cause(cause).into());
+            return Err(Problem::error("", "Nothing was launched").cause(cause).into());
         }
         let planned = match planner::plan(self.record, previous).action {
             action if action.launches() => action,

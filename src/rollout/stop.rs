@@ -8,6 +8,7 @@ use super::run::Run;
 use super::waiter::Pace;
 use crate::google::{Job, JobState, StopRequest};
 use crate::pipeline::controls::Controls;
+use crate::pipeline::duration::MINUTE;
 use crate::pipeline::problem::and_list;
 use crate::pipeline::record::{Role, Status};
 
@@ -118,7 +119,7 @@ impl Run<'_> {
 
     pub async fn cancel_late(&mut self, ids: &[String]) -> Result<()> {
         // A short timeout bounds the drain, and must still leave time for the cancel that it leads to.
-        self.waiter.allow(self.timeout.max(10 * crate::pipeline::duration::MINUTE));
+        self.waiter.allow(self.timeout.max(10 * MINUTE));
         self.request_stop(ids, StopRequest::Cancel).await?;
         let cause = format!(
             "Job {} did not drain in time, and was cancelled as the configuration asks. Data in flight may be lost.",

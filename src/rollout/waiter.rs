@@ -61,16 +61,20 @@ impl<'a> Waiter<'a> {
         self.is_committed = true;
     }
 
-    pub async fn bound<T>(&self, work: impl Future<Output = T>) -> Result<T> {
-        tokio::select! {
-            biased;
-            failure = self.end() => Err(failure),
-            value = work => Ok(value),
+    pub fn bound<T>(&self, work: impl Future<Output = T>) -> impl Future<Output = Result<T>> {
+        // Boxed at once, because every step's future would otherwise hold the largest call below it.
+        let work = Box::pin(work);
+        async move {
+            tokio::select! {
+                biased;
+                failure = self.end() => Err(failure),
+                value = work => Ok(value),
+            }
         }
     }
 
     /// Resolves when the operation has to stop.
-    pub(super) async fn end(&self) -> Failure {
+    async fn end(&self) -> Failure {
         let doing = &self.doing;
         tokio::select! {
             biased;

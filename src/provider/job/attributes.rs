@@ -90,8 +90,11 @@ pub fn suggested(record: &Record) -> Object {
     let settings = &record.deployed;
     let is_classic = matches!(settings.template(), Some((TemplateKind::Classic, _)));
     let mut state = object([("project", known(record.project.as_str())), ("region", known(record.region.as_str()))]);
-    for field in fields::FIELDS.iter().filter(|field| !(NEVER_SUGGESTED.contains(&field.name) || field.flex_only && is_classic)) {
-        let name = if field.name == fields::TEMP_LOCATION && is_classic { fields::TEMP_GCS_LOCATION } else { field.name };
+    for field in
+        fields::FIELDS.iter().filter(|field| !(NEVER_SUGGESTED.contains(&field.name) || field.flex_only && is_classic))
+    {
+        let name =
+            if field.name == fields::TEMP_LOCATION && is_classic { fields::TEMP_GCS_LOCATION } else { field.name };
         state.extend(settings.get(field.name).map(|value| (name.to_owned(), typed(field.form, value))));
     }
     if record.has_streaming_engine() && !record.job.engine_by_default {
@@ -110,14 +113,17 @@ pub fn suggested(record: &Record) -> Object {
 /// A record from the visible attributes alone: Terraform hands over no private state to destroy a tainted resource.
 pub fn record(state: &Object, location: Location, settings: Settings) -> Record {
     let id = text(state, "job_id").or(text(state, "id")).map(str::to_owned);
-    let owner = text(state, "owner_id").map_or_else(|| adopt::owner_of(id.as_deref().unwrap_or_default()), str::to_owned);
-    let mut record = Record::new(owner, location.project, location.region, text(state, "job_name").unwrap_or(settings.name()));
+    let owner =
+        text(state, "owner_id").map_or_else(|| adopt::owner_of(id.as_deref().unwrap_or_default()), str::to_owned);
+    let mut record =
+        Record::new(owner, location.project, location.region, text(state, "job_name").unwrap_or(settings.name()));
     if id.is_some() {
         record.job.status = Status::Running;
         text(state, "state").unwrap_or_default().clone_into(&mut record.job.state);
     }
     if let Some(Value::Value(Known::List(others))) = state.get("other_job_ids") {
-        let ids = others.iter().filter_map(|id| if let Value::Value(Known::Text(id)) = id { Some(id.clone()) } else { None });
+        let ids =
+            others.iter().filter_map(|id| if let Value::Value(Known::Text(id)) = id { Some(id.clone()) } else { None });
         // Only a create taints, and the only other job that a create tracks is one that it takes over.
         record.others.extend(ids.map(|id| Other { id, role: Role::Displaced, release: None }));
     }

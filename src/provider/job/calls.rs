@@ -30,11 +30,23 @@ impl Resource for JobResource {
         diags.errors.is_empty().then_some(())
     }
 
-    async fn read<'a>(&self, diags: &mut Diagnostics, state: Object, private: Private, _: ValueEmpty) -> Option<(Object, Private)> {
+    async fn read<'a>(
+        &self,
+        diags: &mut Diagnostics,
+        state: Object,
+        private: Private,
+        _: ValueEmpty,
+    ) -> Option<(Object, Private)> {
         self.refresh(diags, state, private).await
     }
 
-    async fn plan_create<'a>(&self, diags: &mut Diagnostics, _: Object, config: Object, _: ValueEmpty) -> Option<(Object, Private)> {
+    async fn plan_create<'a>(
+        &self,
+        diags: &mut Diagnostics,
+        _: Object,
+        config: Object,
+        _: ValueEmpty,
+    ) -> Option<(Object, Private)> {
         Some((self.plan_new(diags, config).await?, Private::Null))
     }
 
@@ -52,10 +64,17 @@ impl Resource for JobResource {
         Some((planned, stored.private(), replace))
     }
 
-    async fn plan_destroy<'a>(&self, diags: &mut Diagnostics, prior: Object, private: Private, _: ValueEmpty) -> Option<Private> {
+    async fn plan_destroy<'a>(
+        &self,
+        diags: &mut Diagnostics,
+        prior: Object,
+        private: Private,
+        _: ValueEmpty,
+    ) -> Option<Private> {
         let spec = self.interpret_state(&prior);
         let name = spec.settings.name();
-        let cancel = |cause: &str| Problem::warning("", format!("Destroying {name} can lose data in flight")).cause(cause);
+        let cancel =
+            |cause: &str| Problem::warning("", format!("Destroying {name} can lose data in flight")).cause(cause);
         let problem = match spec.controls.deletion {
             Deletion::Prevent => Some(summary::prevented(name)),
             Deletion::Cancel => Some(cancel("`on_delete` is `cancel`, so the job is not drained.")),
@@ -68,7 +87,14 @@ impl Resource for JobResource {
         diags.errors.is_empty().then_some(private)
     }
 
-    async fn create<'a>(&self, diags: &mut Diagnostics, planned: Object, config: Object, _: Private, _: ValueEmpty) -> Option<(Object, Private)> {
+    async fn create<'a>(
+        &self,
+        diags: &mut Diagnostics,
+        planned: Object,
+        config: Object,
+        _: Private,
+        _: ValueEmpty,
+    ) -> Option<(Object, Private)> {
         self.launch(diags, planned, config).await
     }
 
@@ -100,11 +126,22 @@ impl ManagedResource for JobResource {
         &[SECRET_PARAMETERS]
     }
 
-    fn move_state(&self, diags: &mut Diagnostics, source_type: &str, _: i64, source: Object) -> Option<(Object, Private)> {
+    fn move_state(
+        &self,
+        diags: &mut Diagnostics,
+        source_type: &str,
+        _: i64,
+        source: Object,
+    ) -> Option<(Object, Private)> {
         self.moved(source_type, source).or_report(diags)
     }
 
-    async fn destroy_keeping(&self, diags: &mut Diagnostics, prior: Object, private: Private) -> Option<(Object, Private)> {
+    async fn destroy_keeping(
+        &self,
+        diags: &mut Diagnostics,
+        prior: Object,
+        private: Private,
+    ) -> Option<(Object, Private)> {
         self.stop(diags, prior, private).await
     }
 

@@ -22,8 +22,16 @@ use crate::provider::values::{self, known, object, text};
 use crate::rollout::{Result, adopt};
 
 pub const IDENTITY: &[IdentityAttribute] = &[
-    IdentityAttribute { name: "project", description: "The job's project. Unset, the provider's.", required_for_import: false },
-    IdentityAttribute { name: "region", description: "The job's region. Unset, the provider's.", required_for_import: false },
+    IdentityAttribute {
+        name: "project",
+        description: "The job's project. Unset, the provider's.",
+        required_for_import: false,
+    },
+    IdentityAttribute {
+        name: "region",
+        description: "The job's region. Unset, the provider's.",
+        required_for_import: false,
+    },
     IdentityAttribute { name: "name", description: "The job's name.", required_for_import: true },
 ];
 
@@ -80,7 +88,12 @@ impl JobResource {
         self.import_job(project, region, job).await
     }
 
-    pub(super) async fn import_job(&self, project: Option<&str>, region: Option<&str>, job: &str) -> Result<(Object, Private)> {
+    pub(super) async fn import_job(
+        &self,
+        project: Option<&str>,
+        region: Option<&str>,
+        job: &str,
+    ) -> Result<(Object, Private)> {
         let project = project.map(|text| forms::project(text).map_err(|why| why.at("project", text))).transpose();
         let region = region.map(|text| region::region(text).map_err(|why| why.at("region", text))).transpose();
         let unplaced = |problem: Problem| Problem { at: String::new(), ..problem };
@@ -94,7 +107,13 @@ impl JobResource {
         stored.state(suggested)
     }
 
-    pub(super) async fn list_jobs(&self, diags: &mut Diagnostics, config: &Object, in_full: bool, limit: usize) -> Option<Vec<Listed>> {
+    pub(super) async fn list_jobs(
+        &self,
+        diags: &mut Diagnostics,
+        config: &Object,
+        in_full: bool,
+        limit: usize,
+    ) -> Option<Vec<Listed>> {
         let Filter { project, region, name_prefix } = read_filter(diags, config)?;
         let cloud = self.context.cloud().or_report(diags)?;
         let project = self.context.project(project).or_report(diags)?.as_option()?;
@@ -106,7 +125,12 @@ impl JobResource {
             false => found.into_iter().map(|(location, job)| adopt::sketch(location, &job)).collect(),
         };
         let listed = |record: Record| Listed {
-            display_name: format!("{} in {} ({})", record.job.name, record.region, record.job.id.as_deref().unwrap_or_default()),
+            display_name: format!(
+                "{} in {} ({})",
+                record.job.name,
+                record.region,
+                record.job.id.as_deref().unwrap_or_default()
+            ),
             state: self.imported_state(&mut Stored::new(record)),
         };
         Some(records.into_iter().map(listed).collect())
@@ -116,7 +140,9 @@ impl JobResource {
     pub(super) fn moved(&self, source_type: &str, source: Object) -> Result<(Object, Private), Problem> {
         let refuse = |cause: String| Err(Problem::error("", "This resource cannot be moved").cause(cause));
         if ![CLASSIC_SOURCE, FLEX_SOURCE].contains(&source_type) {
-            return refuse(format!("A job can move from `{CLASSIC_SOURCE}` or `{FLEX_SOURCE}`, not from `{source_type}`."));
+            return refuse(format!(
+                "A job can move from `{CLASSIC_SOURCE}` or `{FLEX_SOURCE}`, not from `{source_type}`."
+            ));
         }
         if text(&source, "type") == Some("JOB_TYPE_BATCH") {
             return refuse("It is a batch job, and `dataflow_streaming_job` manages only streaming ones.".to_owned());
@@ -127,12 +153,15 @@ impl JobResource {
         let mut state: Object = source.into_iter().filter(|(_, value)| !is_blank(value)).collect();
         let mut arguments = state.clone();
         // These have the old provider's default labels too.
-        if let Some(Value::Value(Known::Map(mut labels))) = arguments.remove("terraform_labels").or(arguments.remove(LABELS)) {
+        if let Some(Value::Value(Known::Map(mut labels))) =
+            arguments.remove("terraform_labels").or(arguments.remove(LABELS))
+        {
             labels.retain(|key, _| readback::is_user_label(key));
             arguments.insert(LABELS.to_owned(), known(labels));
         }
         let (spec, _) = Spec::read(&values::arguments(&arguments));
-        let is_respelt = text(&state, fields::CLASSIC_TEMPLATE).is_some_and(|path| path.starts_with("gs://dataflow-templates-"));
+        let is_respelt =
+            text(&state, fields::CLASSIC_TEMPLATE).is_some_and(|path| path.starts_with("gs://dataflow-templates-"));
         let read_back: BTreeSet<String> = match source_type {
             FLEX_SOURCE => FLEX_READ_BACK.split_whitespace().map(str::to_owned).collect(),
             _ => is_respelt.then(|| fields::CLASSIC_TEMPLATE.to_owned()).into_iter().collect(),

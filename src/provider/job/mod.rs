@@ -61,7 +61,8 @@ impl JobResource {
         let mut arguments = values::arguments(&config);
         if let Some(settings) = self.context.settings() {
             let entry = |(name, value): (String, Value<String>)| (name, value.map(Known::Text));
-            let labels: Dynamic = settings.default_labels.clone().map(|labels| Known::Map(labels.into_iter().map(entry).collect()));
+            let labels: Dynamic =
+                settings.default_labels.clone().map(|labels| Known::Map(labels.into_iter().map(entry).collect()));
             arguments.extend(values::arguments(&object([(DEFAULT_LABELS, labels)])));
         }
         let (spec, problems) = Spec::read(&arguments);
@@ -134,7 +135,14 @@ impl JobResource {
         (is_worth_saving || !has_failed).then(|| (applied(&mut stored, planned), stored.private()))
     }
 
-    async fn change(&self, diags: &mut Diagnostics, prior: Object, planned: Object, config: Object, private: Private) -> Option<(Object, Private)> {
+    async fn change(
+        &self,
+        diags: &mut Diagnostics,
+        prior: Object,
+        planned: Object,
+        config: Object,
+        private: Private,
+    ) -> Option<(Object, Private)> {
         let cloud = self.context.cloud().or_report(diags)?;
         let mut stored = self.located(&prior, private).await.or_report(diags)?;
         let (_, spec, _) = self.interpret(config);

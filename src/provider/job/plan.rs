@@ -20,7 +20,8 @@ use crate::provider::values::{known, object};
 use crate::rollout::preflight;
 
 /// The arguments besides the job's settings that a summary's words depend on.
-const SUMMARY_INPUTS: [&str; 5] = ["rollout", "timeouts", "on_delete", "deletion_policy", "create_ignore_already_exists"];
+const SUMMARY_INPUTS: [&str; 5] =
+    ["rollout", "timeouts", "on_delete", "deletion_policy", "create_ignore_already_exists"];
 
 impl JobResource {
     pub(super) async fn plan_new(&self, diags: &mut Diagnostics, config: Object) -> Option<Object> {
@@ -37,7 +38,8 @@ impl JobResource {
                 planned.insert(name.to_owned(), value.clone().map(Into::into));
             }
         }
-        let location = project.as_option().zip(region.as_option()).map(|(project, region)| Location { project, region });
+        let location =
+            project.as_option().zip(region.as_option()).map(|(project, region)| Location { project, region });
         self.check_launch(diags, location.as_ref(), &spec).await;
         forget(&mut planned, OF_THE_JOB.into_iter().chain(OF_A_ROLLOUT).chain(["owner_id"]));
         let summary = known_if(has_certain_words(&planned, &spec), summary::of_create(&spec.controls));
@@ -103,7 +105,8 @@ impl JobResource {
         }
         self.check_replacement(diags, prior, record, &spec).await;
         // Terraform replaces only for an attribute whose value changes, and a cause may be hidden in `parameters`.
-        let changed = plan.causes.iter().filter(|name| planned.get(*name) != prior.get(*name) && prior.contains_key(*name));
+        let changed =
+            plan.causes.iter().filter(|name| planned.get(*name) != prior.get(*name) && prior.contains_key(*name));
         let mut paths: Vec<AttributePath> = changed.map(|name| AttributePath::new(name.clone())).collect();
         if paths.is_empty() {
             paths.push(AttributePath::new("job_id"));
@@ -172,7 +175,8 @@ fn announcement(plan: &Plan, record: &Record, spec: &Spec, summary: String, is_c
         Action::Replace => "destroy, then create",
         action => action.name(),
     };
-    let proviso = if is_certain { "" } else { " This is the most that can happen: it depends on values known only at apply." };
+    let proviso =
+        if is_certain { "" } else { " This is the most that can happen: it depends on values known only at apply." };
     Problem::warning("", format!("Rollout of {}: {what}", record.job.name))
         .cause(format!("{summary}{proviso}"))
         .fix(summary::conditions(plan, spec).join(" "))
@@ -182,7 +186,10 @@ fn wanted_location(record: &Record, spec: &Spec) -> Option<Location> {
     let part = |name, stated: &Option<String>, stored: &String| {
         (!spec.unknown.contains(name)).then(|| stated.as_ref().unwrap_or(stored).clone())
     };
-    Some(Location { project: part("project", &spec.project, &record.project)?, region: part("region", &spec.region, &record.region)? })
+    Some(Location {
+        project: part("project", &spec.project, &record.project)?,
+        region: part("region", &spec.region, &record.region)?,
+    })
 }
 
 fn has_certain_words(planned: &Object, spec: &Spec) -> bool {

@@ -35,8 +35,13 @@ fn field(field: &Field) -> Declared {
         Impact::Relaunch => "",
         Impact::Fresh => " It cannot be updated in place.",
     };
-    let description = format!("{}{impact}{}", field.description, if field.flex_only { " Flex templates only." } else { "" });
-    if field.name == fields::NAME { required(field.name, kind, &description) } else { optional(field.name, kind, &description) }
+    let description =
+        format!("{}{impact}{}", field.description, if field.flex_only { " Flex templates only." } else { "" });
+    if field.name == fields::NAME {
+        required(field.name, kind, &description)
+    } else {
+        optional(field.name, kind, &description)
+    }
 }
 
 fn job_arguments() -> Vec<Declared> {
@@ -48,7 +53,11 @@ fn job_arguments() -> Vec<Declared> {
     );
     secrets.sensitive = true;
     vec![
-        defaulted("project", Text, "The job's project. Unset, it is the provider's when the job is created, and stays so."),
+        defaulted(
+            "project",
+            Text,
+            "The job's project. Unset, it is the provider's when the job is created, and stays so.",
+        ),
         defaulted(
             "region",
             Text,
@@ -62,7 +71,11 @@ fn job_arguments() -> Vec<Declared> {
              `maxNumWorkers`, `max_num_workers` or `experiments` means the same as its argument.",
         ),
         (name, secrets),
-        optional(LABELS, text_map(), "Up to 60 labels, counting the provider's `default_labels`. A change takes a new job."),
+        optional(
+            LABELS,
+            text_map(),
+            "Up to 60 labels, counting the provider's `default_labels`. A change takes a new job.",
+        ),
         optional(
             EXPERIMENTS,
             text_set(),
@@ -86,7 +99,11 @@ fn controls() -> Vec<Declared> {
             Text,
             "What new content at the template's path leads to: `warn` (the default), `redeploy` or `ignore`.",
         ),
-        defaulted("on_delete", Text, "How a destroy stops the job: `drain` (the default), or `cancel`, which can lose data in flight."),
+        defaulted(
+            "on_delete",
+            Text,
+            "How a destroy stops the job: `drain` (the default), or `cancel`, which can lose data in flight.",
+        ),
         defaulted(
             "deletion_policy",
             Text,
@@ -112,10 +129,18 @@ fn outputs() -> Vec<Declared> {
         computed("console_url", Text, "The current job's page in the Google Cloud console."),
         computed("streaming_mode", Text, "The mode in effect: `exactly_once` or `at_least_once`."),
         computed("streaming_engine", Bool, "Whether the job uses Streaming Engine."),
-        computed("template_hash", Text, "A hash of the template's content when the job was launched, if it could be read."),
+        computed(
+            "template_hash",
+            Text,
+            "A hash of the template's content when the job was launched, if it could be read.",
+        ),
         computed("terraform_labels", text_map(), "`labels` over the provider's `default_labels`."),
         computed("effective_labels", text_map(), "The job's labels, with Google's and without the provider's own."),
-        computed("owner_id", Text, "The value of the label `tf-dataflow-owner` on each job that this resource launches."),
+        computed(
+            "owner_id",
+            Text,
+            "The value of the label `tf-dataflow-owner` on each job that this resource launches.",
+        ),
         computed("other_job_ids", text_list(), "The pipeline's other active jobs, while a rollout is under way."),
         computed(
             ACTION,
@@ -159,9 +184,17 @@ fn rollout() -> Block {
         "Seeks a Pub/Sub subscription between the stop and the launch of `drain_and_launch`. With no target, it seeks \
          to a snapshot taken just before the stop. A named target is used once, when it is set or changed.",
         [
-            optional("subscription", Text, "The subscription's name, or `projects/PROJECT/subscriptions/NAME`. Required."),
+            optional(
+                "subscription",
+                Text,
+                "The subscription's name, or `projects/PROJECT/subscriptions/NAME`. Required.",
+            ),
             optional("to_snapshot", Text, "A Pub/Sub snapshot to seek to."),
-            optional("to_time", Text, "A time to seek to, such as `2027-01-31T22:00:00Z`. The subscription or its topic must retain messages."),
+            optional(
+                "to_time",
+                Text,
+                "A time to seek to, such as `2027-01-31T22:00:00Z`. The subscription or its topic must retain messages.",
+            ),
         ],
         [],
     );
@@ -177,7 +210,11 @@ fn rollout() -> Block {
         ],
         [],
     );
-    block("Rollouts that the provider runs itself. Editing this block restarts nothing, except for a new replay target.", arguments, [("replay", replay), ("health", health)])
+    block(
+        "Rollouts that the provider runs itself. Editing this block restarts nothing, except for a new replay target.",
+        arguments,
+        [("replay", replay), ("health", health)],
+    )
 }
 
 fn timeouts() -> Block {

@@ -75,7 +75,8 @@ impl Stored {
                 None => record.deployed == change.settings && !record.job.status.is_over(),
             };
             state.clone_from(if has_happened { &change.after } else { &change.before });
-            let is_open = record.unfinished.is_some() || !record.others.is_empty() || record.unclear_launch_at.is_some();
+            let is_open =
+                record.unfinished.is_some() || !record.others.is_empty() || record.unclear_launch_at.is_some();
             self.change = is_open.then_some(change);
         }
         if record.unfinished.is_none() {

@@ -7,9 +7,8 @@ use regex::Regex;
 
 use super::{check_empty_region, check_region};
 use crate::google::{Job, JobFilter, JobState, JobType, Location};
+use crate::rollout::fleet::PARALLEL_READS;
 use crate::rollout::{Failure, Result, Waiter, jobs};
-
-const PARALLEL_READS: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StateFilter {

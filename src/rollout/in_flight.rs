@@ -1,0 +1,54 @@
+//! Sends in-flight settings, to a running job or to one that was just launched.
+
+use super::failure::Result;
+use super::run::Run;
+use crate::google;
+use crate::pipeline::fields::{self, Field};
+use crate::pipeline::request;
+use crate::pipeline::spec::Spec;
+
+impl Run<'_> {
+    /// Whether an earlier in-flight update may have left `field` at another value than `spec` wants.
+    pub fn may_be_stale(&self, field: &Field, spec: &Spec) -> bool {
+        let record = &self.record;
+        let before = record.drift.get(field.name).map_or(record.deployed.get(field.name), Option::as_deref);
+        record.has_streaming_engine() && before != spec.settings.get(field.name)
+    }
+
+    pub async fn rescale_new(&mut self, spec: &Spec, id: &str, may_inherit: bool) -> Result<()> {
+        let is_set = |field: &Field| spec.settings.get(field.name).is_some();
+        let stale: Vec<&str> = fields::in_flight()
+            .filter(|(field, _)| self.may_be_stale(field, spec))
+            .map(|(field, _)| field.name)
+            .collect();
+        let select = |field: &Field| match may_inherit {
+            true => is_set(field) || stale.contains(&field.name),
+            false => is_set(field) && field.is_in_flight_only(),
+        };
+        let is_precaution = !fields::in_flight().any(|(field, _)| field.is_in_flight_only() && select(field));
+        match self.send_rescale(spec, id, select).await {
+            // The launch carried `max_workers`. Only an earlier in-flight update could override it, and drift shows that.
+            Err(failure) if is_precaution && failure.service_error().is_some_and(google::Error::is_denied) => Ok(()),
+            sent => sent,
+        }
+    }
+
+    pub async fn send_rescale(&mut self, spec: &Spec, id: &str, select: impl Fn(&Field) -> bool) -> Result<()> {
+        let rescale = request::rescale(&spec.settings, &select);
+        if rescale.mask.is_empty() {
+            return Ok(());
+        }
+        self.waiter.begin(format!("updating job {id} in flight"));
+        let sent = self
+            .waiter
+            .ask(|| self.google.update_in_flight(&self.location, id, &rescale.mask, rescale.values.clone()))
+            .await;
+        if sent.as_ref().is_err_and(|failure| failure.service_error().is_some()) {
+            self.require_running(spec, id).await?;
+        }
+        sent?;
+        self.record.scaled_at = Some(self.google.now());
+        self.record.scaling_seen.0.retain(|name, _| !fields::named(name).is_some_and(&select));
+        Ok(())
+    }
+}
