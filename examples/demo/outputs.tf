@@ -1,7 +1,3 @@
 output "decision" {
   value = "${dataflow_streaming_job.orders.rollout_action}: ${dataflow_streaming_job.orders.rollout_summary}"
 }
-
-output "job_id" {
-  value = dataflow_streaming_job.orders.job_id
-}

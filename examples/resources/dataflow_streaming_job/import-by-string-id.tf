@@ -1,0 +1,4 @@
+import {
+  to = dataflow_streaming_job.orders
+  id = "my-project/us-central1/orders"
+}
