@@ -27,6 +27,8 @@ generate:
 
 check-docs:
 	$(DOCS) --check
+	cargo build --locked
+	$(WITH_CLI) scripts/check-readme.sh
 
 # Writes the Registry's release files to dist/, signed if GPG_FINGERPRINT names a key. dist/mirror is a filesystem mirror.
 dist:

@@ -33,7 +33,7 @@ jobs:
         with:
           tofu_version: ${{ matrix.version }}
           tofu_wrapper: false
-      - run: make test
+      - run: make test demo check-docs
         env:
           DATAFLOW_TEST_CLI: ${{ matrix.cli }}
 
@@ -43,8 +43,8 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: Swatinem/rust-cache@v2
-      - run: make lint check-docs
-      - run: shellcheck .ci/run scripts/*.sh
+      - run: make lint
+      - run: shellcheck .ci/run scripts/*.sh examples/*/*.sh
 
   install:
     runs-on: ubuntu-latest
