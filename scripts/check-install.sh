@@ -38,6 +38,8 @@ apply_under_each_cli() {
 
 echo "-- cargo install"
 mkdir source
+# Cargo judges by file times, so a build of a later commit would pass for this one. Dependencies are kept.
+cargo clean --quiet --manifest-path "$repository/Cargo.toml" --profile "$PROFILE" --package "$name"
 HOME=$work/source cargo install --locked --profile "$PROFILE" --root cargo --git "file://$repository" "$name"
 HOME=$work/source "cargo/bin/$name" install
 start_emulator cargo/bin/dataflow-emulator "$repository/examples/demo/templates"
