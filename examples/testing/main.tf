@@ -1,0 +1,28 @@
+# The module under test. Run: terraform init && ./with-emulator.sh terraform test
+
+variable "template" {
+  description = "The Flex template's spec."
+  type        = string
+}
+
+variable "max_workers" {
+  description = "The autoscaler's upper bound."
+  type        = number
+  default     = 5
+}
+
+resource "dataflow_streaming_job" "orders" {
+  name                    = "orders"
+  container_spec_gcs_path = var.template
+  max_workers             = var.max_workers
+  enable_streaming_engine = true
+
+  rollout {
+    on_incompatible = "drain_and_launch"
+  }
+}
+
+output "job_id" {
+  description = "The id of the current job."
+  value       = dataflow_streaming_job.orders.job_id
+}

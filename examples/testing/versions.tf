@@ -1,0 +1,10 @@
+terraform {
+  required_version = ">= 1.11"
+
+  required_providers {
+    dataflow = {
+      source  = "terraform.local/local/dataflow"
+      version = "~> 0.1"
+    }
+  }
+}
