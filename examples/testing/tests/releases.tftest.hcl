@@ -18,11 +18,12 @@ run "scaling_keeps_the_job" {
   command = plan
 
   variables {
-    max_workers = 20
+    previous_job_id = run.first_launch.job_id
+    max_workers     = 20
   }
 
   assert {
-    condition     = dataflow_streaming_job.orders.rollout_action == "in_flight" && output.job_id == run.first_launch.job_id
+    condition     = dataflow_streaming_job.orders.rollout_action == "in_flight" && output.job_id == var.previous_job_id
     error_message = "Scaling must not restart the job."
   }
 }
@@ -30,11 +31,12 @@ run "scaling_keeps_the_job" {
 # This template changes a step's coder, so Dataflow refuses to update in place.
 run "an_incompatible_release_still_ships" {
   variables {
-    template = "gs://my-bucket/orders-2.json"
+    previous_job_id = run.first_launch.job_id
+    template        = "gs://my-bucket/orders-2.json"
   }
 
   assert {
-    condition     = dataflow_streaming_job.orders.state == "JOB_STATE_RUNNING" && output.job_id != run.first_launch.job_id
+    condition     = dataflow_streaming_job.orders.state == "JOB_STATE_RUNNING" && output.job_id != var.previous_job_id
     error_message = "A new job must run."
   }
 }

@@ -37,8 +37,12 @@ run "editing_the_live_release_is_refused" {
 }
 
 run "release" {
+  variables {
+    previous_job_id = run.first_launch.job_id
+  }
+
   assert {
-    condition     = output.rollout_action == "blue_green" && output.job_id != run.first_launch.job_id
+    condition     = output.rollout_action == "blue_green" && output.job_id != var.previous_job_id
     error_message = "A new release must run beside the old one."
   }
 

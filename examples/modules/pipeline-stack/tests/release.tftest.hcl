@@ -17,11 +17,12 @@ run "first_launch" {
 
 run "release_moves_the_alert" {
   variables {
-    template = "gs://my-bucket/orders-2.json"
+    previous_job_id = run.first_launch.job_id
+    template        = "gs://my-bucket/orders-2.json"
   }
 
   assert {
-    condition     = output.rollout_action == "in_place" && output.job_id != run.first_launch.job_id
+    condition     = output.rollout_action == "in_place" && output.job_id != var.previous_job_id
     error_message = "A new template must update the job in place."
   }
 

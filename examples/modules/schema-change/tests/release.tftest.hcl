@@ -41,8 +41,12 @@ run "widen_the_view_first" {
 }
 
 run "release" {
+  variables {
+    previous_job_id = run.widen_the_view_first.job_id
+  }
+
   assert {
-    condition     = output.rollout_action == "parallel_replace" && output.job_id != run.widen_the_view_first.job_id
+    condition     = output.rollout_action == "parallel_replace" && output.job_id != var.previous_job_id
     error_message = "The new job must run beside the old one."
   }
 
@@ -54,11 +58,12 @@ run "release" {
 
 run "retire_the_old_schema" {
   variables {
-    schemas = [{ id = "v2", columns = [{ name = "id", type = "STRING" }, { name = "cents", type = "INT64" }] }]
+    previous_job_id = run.release.job_id
+    schemas         = [{ id = "v2", columns = [{ name = "id", type = "STRING" }, { name = "cents", type = "INT64" }] }]
   }
 
   assert {
-    condition     = output.job_id == run.release.job_id
+    condition     = output.job_id == var.previous_job_id
     error_message = "Removing an old schema must leave the job alone."
   }
 
