@@ -118,6 +118,8 @@ pub struct Record {
     pub others: Vec<Other>,
     /// When a launch was sent that may or may not have made a job.
     pub unclear_launch_at: Option<jiff::Timestamp>,
+    /// The name in the last launch, which the configuration may no longer have.
+    pub launch_name: Option<String>,
 
     /// The settings of the last rollout that finished.
     pub deployed: Settings,

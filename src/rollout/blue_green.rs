@@ -6,6 +6,7 @@ use super::stop::Late;
 use crate::google::StopRequest;
 use crate::pipeline::controls::Strategy;
 use crate::pipeline::duration::MINUTE;
+use crate::pipeline::record::Role;
 use crate::pipeline::spec::Spec;
 
 impl Run<'_> {
@@ -33,12 +34,12 @@ impl Run<'_> {
         let withdrawn = async {
             self.look(false).await?;
             // If the old job has ended meanwhile, the candidate is all that is left.
-            if self.record.other(id).is_some() {
-                self.request_stop(&[id.to_owned()], StopRequest::Drain).await?;
-                self.waiter.allow(self.timeout);
-                if !spec.controls.skip_wait {
-                    self.await_end(&[id.to_owned()], Late::of(&spec.controls)).await?;
-                }
+            let new_side = self.record.others.iter().filter(|other| other.id == id || other.role == Role::Candidate);
+            let ids: Vec<String> = new_side.map(|other| other.id.clone()).collect();
+            self.request_stop(&ids, StopRequest::Drain).await?;
+            self.waiter.allow(self.timeout);
+            if !spec.controls.skip_wait {
+                self.await_end(&ids, Late::of(&spec.controls)).await?;
             }
             Ok::<(), Failure>(())
         };

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::failure::Result;
+use super::failure::{Failure, Result};
 use super::run::{LIST_LAG, Run};
 use super::templates::Template;
 use super::waiter::Pace;
@@ -13,7 +13,7 @@ use super::{inspect, jobs, lineage};
 use crate::google::{self, Job, JobFilter, Launch, LaunchTemplate};
 use crate::pipeline::gates::{earlier, later};
 use crate::pipeline::problem::Problem;
-use crate::pipeline::record::{Other, Role};
+use crate::pipeline::record::{Other, Role, Status};
 use crate::pipeline::request::{self, Context, Handover, LARGEST_REQUEST};
 use crate::pipeline::settings::TemplateKind;
 use crate::pipeline::spec::Spec;
@@ -105,8 +105,10 @@ impl Run<'_> {
             let nonce = random_id();
             let launch = self.request(order, &nonce)?;
             nonces.insert(nonce);
+            self.check_target_runs(order).await?;
             self.waiter.bound(async {}).await?;
             self.record.unclear_launch_at = Some(self.google.now());
+            self.record.launch_name = Some(order.name.clone());
             let error = match self.send(&launch).await? {
                 Ok(job) => break job,
                 Err(error) => error,
@@ -138,6 +140,21 @@ impl Run<'_> {
         self.track(order, &job);
         inspect::check_region(&self.location, job.location.as_deref())?;
         Ok(job.id)
+    }
+
+    /// The service replaces whichever job has the name, and any wait gives a stranger the time to take it.
+    async fn check_target_runs(&mut self, order: &Order<'_>) -> Result<()> {
+        let displaced = self.record.others.iter().find(|other| other.role == Role::Displaced).map(|other| &other.id);
+        let target = displaced.or(self.record.job.id.as_ref()).filter(|_| order.handover != Handover::Plain);
+        let Some(id) = target.cloned() else { return Ok(()) };
+        match self.poll(&id).await?.as_ref().map_or(Status::Gone, jobs::status) {
+            // A target that the configuration names may be draining already.
+            Status::Stopping if !self.record.is_current(&id) && order.handover.is_guarded_by_name() => Ok(()),
+            status if status.is_over() => {
+                Err(Failure::overtaken(format!("Job {id} stopped before it could be replaced.")))
+            }
+            _ => Ok(()),
+        }
     }
 
     async fn send(&self, launch: &Launch) -> Result<google::Result<Job>> {

@@ -115,7 +115,16 @@ impl<'a> Tracer<'a> {
     }
 
     fn is_ours(&self, job: &Job) -> bool {
-        !self.is_foreign(job) && (self.known_role(job).is_some() || self.own_stamp(job).is_some())
+        !self.is_foreign(job)
+            && (self.known_role(job).is_some()
+                || self.own_stamp(job).is_some()
+                || self.updated_by(job).is_some_and(|old| self.is_ours(old)))
+    }
+
+    /// The ended job whose place `job` has taken.
+    fn updated_by(&self, job: &Job) -> Option<&'a Job> {
+        let mut earlier = self.survey.jobs.iter().take_while(|other| other.id != job.id);
+        earlier.find(|old| Some(&old.id) == job.replace_job_id.as_ref() && status(old) == Status::Ended)
     }
 
     /// Whether the service hands over from `old` to `new` without our help.
@@ -149,7 +158,8 @@ impl<'a> Tracer<'a> {
         let name = old.map_or(&self.before.job.name, |old| &old.name);
         let overlapped = old.is_some_and(|old| {
             let was_there = matches!((job.create_time, old.state_time), (Some(created), Some(stop)) if created <= stop);
-            let could_be_new = status(old) == Status::Ended && old.state != JobState::Updated;
+            // A drain may free the name, and any later state hides when the drain began.
+            let could_be_new = old.state != JobState::Draining;
             was_there && (!could_be_new || self.survey.replacements.contains(&job.id))
         });
         let is_newer = old.is_none_or(|old| old.create_time <= job.create_time);
@@ -158,12 +168,13 @@ impl<'a> Tracer<'a> {
 
     fn step(&mut self, record: &mut Record, next: &'a Job) {
         let has_deployed_settings = [&record.deployed_job, &record.compared_job].contains(&&Some(next.id.clone()));
-        let is_step_back = self.known_role(next) == Some(Role::Retiring);
+        let is_side_step =
+            self.known_role(next).is_some() || self.updated_by(next).is_some_and(|old| !self.has_passed(old));
         record.unfinished = match self.release(next) {
             _ if has_deployed_settings => None,
             Some(release) => Some(release),
             // An outside update is compared with the deployed settings, unless the job before it had others.
-            None if record.unfinished.is_none() && !is_step_back => None,
+            None if record.unfinished.is_none() && !is_side_step => None,
             None => {
                 let before = record.unfinished.take().unwrap_or_else(|| Release::of(&record.deployed, None, None));
                 Some(Release { launch: UNKNOWN_SETTINGS.to_owned(), ..before })

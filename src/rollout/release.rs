@@ -60,7 +60,7 @@ impl Run<'_> {
     async fn launch_afresh(&mut self, mut order: Order<'_>) -> Result<()> {
         let (handover, displaced) = self.claim(order.spec).await?;
         let Some(old) = displaced else {
-            if let Some(seek) = self.prepare_replay(order.spec, None).await? {
+            if let Some(seek) = self.prepare_replay(&mut order, None).await? {
                 self.rehearse(&order).await?;
                 self.seek(&seek, &mut order).await?;
             }
@@ -115,7 +115,7 @@ impl Run<'_> {
     ) -> Result<()> {
         let (spec, mut order) = (order.spec, Order { handover: Handover::Plain, ..order });
         self.rehearse(&order).await?;
-        let seek = self.prepare_replay(spec, Some(&old)).await?;
+        let seek = self.prepare_replay(&mut order, Some(&old)).await?;
         self.take_snapshot(spec, &old).await?;
         if let Some(seek) = &seek {
             self.snapshot_subscription(seek).await?;

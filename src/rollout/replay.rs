@@ -19,7 +19,7 @@ use crate::pipeline::gates::{earlier, later, show_time};
 use crate::pipeline::problem::Problem;
 use crate::pipeline::settings::PARAMETERS;
 use crate::pipeline::spec::Spec;
-use crate::pipeline::stamp::PREFIX;
+use crate::pipeline::stamp::{PREFIX, Stamp};
 
 const AT: &str = "rollout.replay";
 const TAKEN_LABEL: &str = "tf-dataflow-taken";
@@ -55,11 +55,11 @@ impl Run<'_> {
     }
 
     /// The seek that this launch owes, checked. `stopping` is the job that is about to be drained for it.
-    pub async fn prepare_replay(&mut self, spec: &Spec, stopping: Option<&str>) -> Result<Option<Seek>> {
-        let Some(replay) = spec.controls.replay() else { return Ok(None) };
+    pub async fn prepare_replay(&mut self, order: &mut Order<'_>, stopping: Option<&str>) -> Result<Option<Seek>> {
+        let Some(replay) = order.spec.controls.replay() else { return Ok(None) };
         let subscription = self.subscription(replay);
         self.waiter.begin(format!("checking the replay of {subscription}"));
-        let target = match (&replay.to, &self.record.job.id) {
+        let target = match (&replay.to, stopping) {
             (Some(_), _) if replay.mark().as_ref() == self.record.used_replay() => return Ok(None),
             (Some(SeekTarget::Time(time)), _) => google::SeekTarget::Time(*time),
             (Some(SeekTarget::Snapshot(name)), _) => google::SeekTarget::Snapshot(full_name(
@@ -67,15 +67,11 @@ impl Run<'_> {
                 "snapshots",
                 name,
             )),
-            (None, None) => return Ok(None),
-            (None, Some(old)) => {
-                let name = self.own_snapshot(replay, old);
-                // With no job to stop, a seek is owed only if an earlier run took the snapshot and got no further.
-                if stopping.is_none() && self.find_snapshot(&name).await?.is_none() {
-                    return Ok(None);
-                }
-                google::SeekTarget::Snapshot(name)
-            }
+            (None, Some(old)) => google::SeekTarget::Snapshot(self.own_snapshot(replay, old)),
+            (None, None) => match self.unused_snapshot(replay).await? {
+                Some(name) => google::SeekTarget::Snapshot(name),
+                None => return Ok(None),
+            },
         };
         let seek = Seek { subscription, target, mark: replay.mark() };
         let found = self.waiter.ask(|| self.google.get_subscription(&seek.subscription)).await?;
@@ -84,9 +80,43 @@ impl Run<'_> {
             // A killed run may have sought and launched already, and its job may not be listed yet.
             self.wait_until(later(self.google.now(), LIST_LAG), "making sure that no new job has been launched")
                 .await?;
+            if self.has_launched_after(&seek, &order.name).await? {
+                order.replay = seek.mark.or(order.replay.take());
+                return Ok(None);
+            }
         }
         self.await_sole_reader(&seek.subscription, stopping).await?;
         Ok(Some(seek))
+    }
+
+    /// With no job to stop, a seek is owed only if an earlier attempt took the snapshot and got no further.
+    async fn unused_snapshot(&self, replay: &Replay) -> Result<Option<String>> {
+        // An outside update during the drain gives the pipeline another job than the snapshot is named after.
+        let updated = self.record.deployed_job.iter().filter(|_| self.record.unfinished.is_none());
+        let names = self.record.job.id.iter().chain(updated).map(|id| self.own_snapshot(replay, id));
+        for name in self.replay_snapshot.clone().into_iter().chain(names).collect::<Vec<_>>() {
+            if self.find_snapshot(&name).await?.is_some() {
+                return Ok(Some(name));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether a killed run got past `seek`. Its job may have ended since, and then no look finds it.
+    async fn has_launched_after(&self, seek: &Seek, name: &str) -> Result<bool> {
+        let (google, location, record) = (self.google, &self.location, &*self.record);
+        let mut listed = self.waiter.ask(|| google.list_jobs(location, JobFilter::All, Some(name))).await?;
+        listed.retain(|job| job.create_time >= record.job.since);
+        for job in listed {
+            let stamp = self.waiter.ask(|| jobs::find(google, location, &job.id)).await?.as_ref().and_then(jobs::stamp);
+            let has_sought = |stamp: Stamp| {
+                stamp.owner == record.owner && (seek.mark.is_none() || stamp.release.replay == seek.mark)
+            };
+            if !record.is_current(&job.id) && stamp.is_some_and(has_sought) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     async fn check_target(&self, seek: &Seek, subscription: &Subscription) -> Result<()> {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use tokio::time::Instant;
 
 use super::cloud::Cloud;
 use super::failure::{Failure, Result};
@@ -11,7 +12,7 @@ use super::survey::{self, Scope};
 use super::waiter::{Pace, Waiter};
 use super::{jobs, words};
 use crate::google::{Google, Job, Location};
-use crate::pipeline::gates::later;
+use crate::pipeline::gates::{earlier, later};
 use crate::pipeline::problem::Problem;
 use crate::pipeline::record::{Record, Status};
 
@@ -75,8 +76,10 @@ impl<'a> Run<'a> {
     /// Looks until no job can still turn out to be ours, and nobody else is replacing our job as `is_contender` sees it.
     pub async fn look_until_clear(&mut self, is_wide: bool, is_contender: fn(Status) -> bool) -> Result<()> {
         loop {
-            let asked_at = self.google.now();
+            let began = Instant::now();
             self.look(is_wide).await?;
+            // Before its first answer, the service's time is only this machine's.
+            let asked_at = earlier(self.google.now(), began.elapsed());
             let record = &*self.record;
             let may_be_ours = record.job.id.is_some() || record.unclear_launch_at.is_some();
             let contends = |job: &Job| {

@@ -64,6 +64,7 @@ pub async fn survey(cloud: &Cloud, record: &Record, scope: Scope<'_>) -> google:
     let mut leads = [namesakes, kin, owned(is_over).await?].concat();
     loop {
         leads.extend(survey.jobs.iter().filter_map(|job| job.replaced_by_job_id.clone()));
+        leads.extend(origins(record, &survey));
         let unseen: BTreeSet<String> = leads.drain(..).filter(|id| seen.insert(id.clone())).collect();
         if unseen.is_empty() {
             break;
@@ -77,6 +78,17 @@ pub async fn survey(cloud: &Cloud, record: &Record, scope: Scope<'_>) -> google:
     Ok(survey)
 }
 
+/// The jobs that unknown newer jobs have updated. One of them may be ours, launched by a run that was killed.
+fn origins<'a>(record: &'a Record, survey: &'a Survey) -> impl Iterator<Item = String> {
+    let current = record.job.id.as_deref().and_then(|id| survey.get(id));
+    let is_unknown = move |job: &&Job| {
+        current.is_some_and(|current| current.create_time < job.create_time)
+            && record.other(&job.id).is_none()
+            && jobs::stamp(job).is_none_or(|stamp| stamp.owner == record.owner)
+    };
+    survey.jobs.iter().filter(is_unknown).filter_map(|job| job.replace_job_id.clone())
+}
+
 async fn namesakes(
     cloud: &Cloud,
     location: &Location,
@@ -85,7 +97,9 @@ async fn namesakes(
 ) -> google::Result<Vec<String>> {
     let configured = [Some(record.deployed.name()), scope.name].into_iter().flatten().filter(|name| !name.is_empty());
     let both_sides = configured.flat_map(|name| [name.to_owned(), format!("{name}{GREEN_SUFFIX}")]);
-    let names: BTreeSet<String> = both_sides.chain([record.job.name.clone()]).filter(|name| !name.is_empty()).collect();
+    let unclear = record.launch_name.clone().filter(|_| record.unclear_launch_at.is_some());
+    let names: BTreeSet<String> =
+        both_sides.chain([record.job.name.clone()]).chain(unclear).filter(|name| !name.is_empty()).collect();
     let names: Vec<String> = names.into_iter().collect();
     if scope.is_shared {
         return cloud.shared_namesakes(location, &names).await;

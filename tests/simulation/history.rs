@@ -1,0 +1,173 @@
+//! A history as data: what the user and the world do, step by step.
+
+use fastrand::Rng;
+use terraform_provider_dataflow::emulator::{Alternatives, Effect};
+
+use crate::config::{Edit, NAMES, Strategy, Switch, Template};
+use crate::outside::Deed;
+
+#[derive(Clone, Debug)]
+pub struct History {
+    /// Decides job ids, nonces and latencies.
+    pub seed: u64,
+    pub alternatives: Alternatives,
+    pub engine: bool,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Step {
+    Edit(Edit),
+    /// Seconds.
+    Wait(u64),
+    Outside(Deed),
+    /// Saves a plan for the next apply, which goes stale during the steps between.
+    Plan(Vec<Mishap>),
+    PlanWithoutRefresh,
+    /// Saves a plan made with `-replace`.
+    PlanReplace,
+    /// Applies the saved plan, or else a new one.
+    Apply(Vec<Mishap>),
+    Destroy(Vec<Mishap>),
+}
+
+/// Strikes that many requests after the command's write of that number. Write 0 is the command's first request.
+#[derive(Clone, Debug)]
+pub struct Mishap {
+    pub write: u32,
+    pub requests_later: u32,
+    pub event: Event,
+}
+
+pub fn at(write: u32, requests_later: u32, event: Event) -> Mishap {
+    Mishap { write, requests_later, event }
+}
+
+#[derive(Clone, Debug)]
+pub enum Event {
+    /// Strikes that many requests in a row.
+    Fault(Effect, u64),
+    CtrlC(Moment),
+    Kill(Moment),
+    Meanwhile(Deed),
+}
+
+/// How far a request has come when the run is interrupted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Moment {
+    Unsent,
+    /// The service has acted, and its answer never arrives.
+    Unanswered,
+    Answered,
+}
+
+fn pick<T: Clone>(random: &mut Rng, choices: &[T]) -> T {
+    choices[random.usize(..choices.len())].clone()
+}
+
+impl History {
+    pub fn random(seed: u64) -> Self {
+        let random = &mut Rng::with_seed(seed);
+        let mut steps = vec![Step::Edit(Edit::Use(pick(random, &Strategy::ALL)))];
+        for _ in 0..random.u8(..6) {
+            steps.push(Step::Edit(if random.u8(..4) == 0 { rescale(random) } else { toggle(random) }));
+        }
+        steps.push(Step::Apply(if random.u8(..4) == 0 { mishaps(random) } else { Vec::new() }));
+        for _ in 0..random.u8(1..=3) {
+            interlude(random, &mut steps);
+            steps.extend(random.bool().then_some(Step::Edit(Edit::Release(Template::Good))));
+            steps.extend((0..pick(random, &[0, 1, 1, 1, 2])).map(|_| Step::Edit(edit(random))));
+            let plan = match random.u8(..16) {
+                0 | 1 => Some(Step::Plan(Vec::new())),
+                2 => Some(Step::Plan(vec![at(0, random.u32(..8), fault(random))])),
+                3 | 4 => Some(Step::PlanWithoutRefresh),
+                5 => Some(Step::PlanReplace),
+                _ => None,
+            };
+            if let Some(plan) = plan {
+                steps.push(plan);
+                interlude(random, &mut steps);
+            }
+            steps.push(if random.u8(..14) == 0 { Step::Destroy } else { Step::Apply }(mishaps(random)));
+        }
+        interlude(random, &mut steps);
+        if random.u8(..6) == 0 {
+            steps.push(Step::Edit(Edit::Revert));
+        }
+        Self { seed, alternatives: Alternatives::random(random.u64(..)), engine: random.u8(..4) > 0, steps }
+    }
+}
+
+fn interlude(random: &mut Rng, steps: &mut Vec<Step>) {
+    for _ in 0..pick(random, &[0, 1, 1, 2, 3]) {
+        steps.push(match random.u8(..4) {
+            0 => Step::Outside(deed(random)),
+            _ => Step::Wait(pick(random, &[10, 40, 70, 100, 200, 900])),
+        });
+    }
+}
+
+fn edit(random: &mut Rng) -> Edit {
+    match random.u8(5..20) {
+        5 | 6 => Edit::Release(Template::Good),
+        7..=10 => Edit::Release(pick(random, &Template::ALL[1..])),
+        11 | 12 => Edit::Rename(pick(random, &NAMES)),
+        13 => Edit::Use(pick(random, &Strategy::ALL)),
+        14..=16 => rescale(random),
+        17 => toggle(random),
+        _ => Edit::Revert,
+    }
+}
+
+fn rescale(random: &mut Rng) -> Edit {
+    match random.u8(..3) {
+        0 => Edit::MaxWorkers(pick(random, &[None, Some(10), Some(20)])),
+        1 => Edit::MinWorkers(pick(random, &[None, Some(2), Some(3)])),
+        _ => Edit::Hint(pick(random, &[None, Some(0.3), Some(0.5)])),
+    }
+}
+
+fn toggle(random: &mut Rng) -> Edit {
+    use Switch::*;
+    let switches =
+        [Classic, Upsert, Health, Rollback, Snapshot, SkipWait, CancelLateDrain, CancelOnDelete, CreateBeforeDestroy];
+    Edit::Toggle(pick(random, &switches))
+}
+
+fn deed(random: &mut Rng) -> Deed {
+    use Deed::*;
+    match random.u8(..4) {
+        0 => Stranger(pick(random, &["orders", "orders", "orders-green", "invoices", "other"])),
+        _ => pick(random, &[Drain, Cancel, Fail, FailOldest, Update, UpdateWithoutLabels, Rescale, Pause, Usurp]),
+    }
+}
+
+fn fault(random: &mut Rng) -> Event {
+    let seconds = pick(random, &[None, Some(20.0), Some(100.0)]);
+    let effects = [
+        Effect::refuse(pick(random, &[500, 503]), "The service is currently unavailable."),
+        Effect::refuse(429, "Quota exceeded for quota metric 'Requests' and limit 'Requests per minute'."),
+        Effect::refuse(pick(random, &[403, 404]), "The request was refused."),
+        Effect::act_then_fail(pick(random, &[500, 503, 504])),
+        Effect::LoseRequest,
+        Effect::LoseAnswer,
+        Effect::HangBefore { seconds },
+        Effect::HangAfter { seconds },
+    ];
+    Event::Fault(pick(random, &effects), pick(random, &[1, 1, 1, 2, 5, 12]))
+}
+
+fn mishaps(random: &mut Rng) -> Vec<Mishap> {
+    let mishap = |random: &mut Rng| {
+        let moment = pick(random, &[Moment::Unsent, Moment::Unanswered, Moment::Unanswered, Moment::Answered]);
+        let event = match random.u8(..10) {
+            0..=3 => fault(random),
+            4 | 5 => Event::CtrlC(moment),
+            6 | 7 => Event::Kill(moment),
+            _ => Event::Meanwhile(deed(random)),
+        };
+        let write = pick(random, &[0, 0, 1, 1, 1, 1, 1, 1, 2, 2, 3, 4]);
+        at(write, if write > 0 && random.u8(..5) < 2 { 0 } else { random.u32(..16) }, event)
+    };
+    (0..pick(random, &[0, 1, 1, 2, 2, 3, 4])).map(|_| mishap(random)).collect()
+}

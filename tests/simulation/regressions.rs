@@ -1,0 +1,1 @@
+//! Short histories that once broke a promise.

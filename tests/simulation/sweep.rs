@@ -1,0 +1,58 @@
+//! Interrupts each strategy at each of its requests in turn.
+
+use terraform_provider_dataflow::emulator::Alternatives;
+
+use crate::config::Edit::{self, *};
+use crate::config::{Strategy, Switch, Template};
+use crate::history::{Event, History, Mishap, Moment, Step, at};
+use crate::runner;
+
+/// The steps before the command, and the command that is interrupted.
+type Rollout = (Vec<Step>, fn(Vec<Mishap>) -> Step);
+
+fn update(before: &[Edit], change: &[Edit]) -> Rollout {
+    let edits = |edits: &[Edit]| edits.iter().copied().map(Step::Edit).collect::<Vec<_>>();
+    ([edits(before), vec![Step::Apply(Vec::new()), Step::Wait(200)], edits(change)].concat(), Step::Apply)
+}
+
+fn rollouts() -> Vec<Rollout> {
+    let release = [Release(Template::Good)];
+    let mut rollouts = Strategy::ALL.map(|strategy| update(&[Use(strategy)], &release)).to_vec();
+    rollouts.remove(1);
+    rollouts.extend([
+        (Vec::new(), Step::Apply as fn(_) -> _),
+        (
+            vec![Step::Edit(Toggle(Switch::Upsert)), Step::Outside(crate::outside::Deed::Stranger("orders"))],
+            Step::Apply,
+        ),
+        (vec![Step::Apply(Vec::new())], Step::Destroy),
+        update(&[], &[MinWorkers(Some(2))]),
+        update(&[Toggle(Switch::CreateBeforeDestroy)], &[Rename("invoices")]),
+        update(&[Use(Strategy::InPlaceOrDrain)], &[Release(Template::Incompatible)]),
+        update(&[Use(Strategy::StopAndReplace), Toggle(Switch::Snapshot)], &[Rename("invoices")]),
+        update(&[Use(Strategy::Parallel), Toggle(Switch::SkipWait)], &[Rename("invoices")]),
+        update(&[Toggle(Switch::Health), Toggle(Switch::Rollback)], &[Release(Template::Crashes)]),
+    ]);
+    rollouts
+}
+
+#[test]
+fn each_strategy_survives_an_interruption_at_each_request() {
+    let mut histories = Vec::new();
+    for (seed, (steps, command)) in (0..).zip(rollouts()) {
+        let history = |mishaps| {
+            let steps = steps.iter().cloned().chain([command(mishaps)]).collect();
+            History { seed, alternatives: Alternatives::random(seed), engine: true, steps }
+        };
+        let places = runner::run(&history(Vec::new()), false).places;
+        assert!(!places.is_empty(), "{steps:?} made no request");
+        for (write, later) in places {
+            // Whether a read has reached the service makes no difference.
+            let is_write = write > 0 && later == 0;
+            let moments = [Moment::Unanswered, Moment::Unsent, Moment::Answered].into_iter();
+            let events = moments.take(if is_write { 3 } else { 1 }).flat_map(|at| [Event::CtrlC(at), Event::Kill(at)]);
+            histories.extend(events.map(|event| history(vec![at(write, later, event)])));
+        }
+    }
+    runner::run_all(histories.len() as u64, |index| histories[index as usize].clone());
+}

@@ -1,0 +1,134 @@
+//! The end of every history: the mishaps stop, and a user who does what the messages say must get the wanted job.
+
+use std::time::Duration;
+
+use terraform_provider_dataflow::emulator::{Act, JobReport, Scaling, State};
+use terraform_provider_dataflow::rollout::Failure;
+
+use crate::checks::{Verdict, has_settings};
+use crate::config::{Edit, Switch, Template};
+use crate::outside::is_pipeline;
+use crate::require;
+use crate::world::World;
+
+const MOST_APPLIES: usize = 6;
+/// Long enough for any overlap and drain to end, and for a rescale to show in Cloud Monitoring.
+const QUIET: Duration = Duration::from_secs(15 * 60);
+
+impl World {
+    pub async fn converge(&mut self) -> Verdict {
+        if self.config.template != Template::Good {
+            self.edit(Edit::Release(Template::Good));
+        }
+        let (mut applies, mut is_quiet) = (0, false);
+        loop {
+            self.log.push(format!("{} converging", self.emulator.now()));
+            let Some(plan) = self.plan(Some(&[])).await? else { return Err("a plan failed with no fault:".to_owned()) };
+            if plan.is_empty() && is_quiet {
+                return self.one_wanted_job_runs();
+            }
+            applies += usize::from(!plan.is_empty());
+            require!(applies <= MOST_APPLIES, "no convergence: after {MOST_APPLIES} applies");
+            let failure = self.apply(plan, &[]).await?;
+            if let Some(failure) = &failure {
+                self.follow(failure).await;
+            }
+            tokio::time::sleep(QUIET).await;
+            is_quiet = failure.is_none();
+        }
+    }
+
+    pub async fn tear_down(&mut self) -> Verdict {
+        let owners: Vec<_> = self.state.instances().map(|instance| instance.owner).collect();
+        self.log.push(format!("{} tearing down", self.emulator.now()));
+        if let Some(plan) = self.plan(None).await? {
+            self.apply(plan.destroying(), &[]).await?;
+        }
+        require!(self.state.instances().next().is_none(), "a destroy failed with no fault:");
+        tokio::time::sleep(QUIET).await;
+        let left = self.emulator.active_jobs().into_iter().filter(|job| owners.contains(&self.books.owner_of(&job.id)));
+        let left: Vec<String> = left.map(|job| job.id).collect();
+        require!(left.is_empty(), "jobs are left after a destroy: {left:?}");
+        Ok(())
+    }
+
+    /// The pipeline's active jobs, but for those that no state can know of.
+    fn managed_jobs(&mut self) -> Vec<JobReport> {
+        self.end_endless_drains();
+        let mut jobs = self.books.survey(&self.emulator, 0);
+        jobs.retain(|job| {
+            !job.state.is_terminal() && is_pipeline(job) && !self.books.orphans.contains(&self.books.owner_of(&job.id))
+        });
+        jobs
+    }
+
+    fn is_in_state(&self, job: &JobReport) -> bool {
+        self.state.instances().any(|instance| instance.owner == self.books.owner_of(&job.id))
+    }
+
+    fn end_endless_drains(&self) {
+        let is_stuck = |job: &JobReport| job.state == State::Draining && job.launch.template.ends_with("NeverDrains");
+        for job in self.emulator.active_jobs().into_iter().filter(is_stuck) {
+            self.emulator.act(&job.id, Act::FinishDrain).unwrap();
+        }
+    }
+
+    fn one_wanted_job_runs(&mut self) -> Verdict {
+        let jobs = self.managed_jobs();
+        let ids: Vec<&String> = jobs.iter().map(|job| &job.id).collect();
+        let [job] = &jobs[..] else { return Err(format!("the plan is empty without exactly one job: {ids:?}")) };
+        let is_in_state = self.state.instances().all(|instance| instance.record().is_current(&job.id));
+        require!(
+            is_in_state && job.state == State::Running,
+            "the plan is empty, and state's job does not run: {ids:?}"
+        );
+        require!(has_settings(job, &self.config), "the plan is empty, and other settings run: {}", job.id);
+        let wanted = Scaling {
+            min_workers: self.config.min_workers.unwrap_or(1),
+            max_workers: self.config.max_workers.unwrap_or(100),
+            utilization_hint: self.config.hint.unwrap_or(0.8),
+            latency_tier: None,
+        };
+        require!(job.scaling == wanted, "the plan is empty, and other scaling is in effect: {:?}", job.scaling);
+        Ok(())
+    }
+
+    /// Does what an error tells the user to do, and nothing for one that only says to apply again.
+    async fn follow(&mut self, failure: &Failure) {
+        let words = format!("{} {}", failure.problem.summary, failure.problem.cause);
+        let mut named = self.books.survey(&self.emulator, 0);
+        named.retain(|job| !job.state.is_terminal() && words.contains(&job.id));
+        if words.contains("is not compatible with") {
+            self.config.set(Switch::DropState, true);
+            // No mapping helps an upsert of a job that differs in Streaming Engine.
+            for job in
+                named.iter().filter(|job| self.config.has(Switch::Upsert) && !self.is_in_state(job)).collect::<Vec<_>>()
+            {
+                self.emulator.act(&job.id, Act::Cancel).ok();
+            }
+        }
+        if failure.is_timeout() {
+            self.end_endless_drains();
+        }
+        for job in named.iter().filter(|job| matches!(job.state, State::Pausing | State::Paused)) {
+            self.emulator.act(&job.id, Act::Resume).unwrap();
+        }
+        let holder = named.iter().find(|job| words.contains(&format!("Job {} has that name", job.id)));
+        let Some(holder) = holder else { return };
+        let owner = self.books.owner_of(&holder.id);
+        if self.is_in_state(holder) {
+            // Under `create_before_destroy`, the name is held by the job that is to be replaced.
+            self.config.set(Switch::CreateBeforeDestroy, false);
+            if self.state.deposed.iter().any(|instance| instance.owner == owner) {
+                self.emulator.act(&holder.id, Act::Drain).ok();
+            }
+        } else if self.state.current.is_none() && self.books.orphans.contains(&owner) {
+            if self.import(&holder.id).await {
+                self.books.orphans.remove(&owner);
+            }
+        } else if !is_pipeline(holder) || self.books.orphans.contains(&owner) {
+            tokio::time::sleep(QUIET).await;
+            self.emulator.act(&holder.id, Act::Cancel).ok();
+        }
+    }
+}
