@@ -47,6 +47,8 @@ pub enum Effect {
     HangBefore { seconds: Option<f64> },
     /// Does the work, then waits that many unscaled seconds, or for ever, before answering.
     HangAfter { seconds: Option<f64> },
+    /// Does the work, then answers with a JSON merge patch applied, in which a null leaves a field out.
+    PatchAnswer(serde_json::Value),
 }
 
 impl Effect {

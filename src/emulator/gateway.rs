@@ -61,6 +61,7 @@ impl Emulator {
                 drop(act());
                 Err(ApiError::new(status, message))
             }
+            Some(Effect::PatchAnswer(patch)) => act().map(|reply| reply.patched(&patch)),
             Some(Effect::LoseRequest) => return None,
             Some(Effect::LoseAnswer) => {
                 drop(act());

@@ -1,6 +1,7 @@
 //! Cloud Storage objects: those put through the control API, over those in the templates folder.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 
 use base64::Engine;
@@ -76,7 +77,13 @@ impl Cloud {
             .ok_or_else(|| ApiError::not_found(format!("No such object: {bucket}/{name}")))?;
         let generation = object.generation();
         if request.query("alt") == Some("media") {
-            return Ok(Reply::media(object.content, generation));
+            let range = byte_range(request, object.content.len());
+            let whole = Reply::media(object.content, generation);
+            return match range {
+                None => Ok(whole),
+                Some(range) if range.is_empty() => Err(ApiError::new(416, "The requested range cannot be satisfied.")),
+                Some(range) => Ok(whole.part(range)),
+            };
         }
         Ok(Reply::from(json!({
             "kind": "storage#object",
@@ -93,6 +100,19 @@ impl Cloud {
             "timeCreated": object.updated,
             "updated": object.updated,
         })))
+    }
+}
+
+/// The part of `length` bytes that a `Range` header asks for. As HTTP has it, a malformed header is ignored.
+fn byte_range(request: &Request, length: usize) -> Option<Range<usize>> {
+    let header = request.headers.get(http::header::RANGE)?.to_str().ok()?;
+    match header.strip_prefix("bytes=")?.split_once('-')? {
+        ("", count) => Some(length.saturating_sub(count.parse().ok()?)..length),
+        (first, "") => Some(first.parse().ok()?..length),
+        (first, last) => {
+            let (first, last): (usize, usize) = (first.parse().ok()?, last.parse().ok()?);
+            (first <= last).then(|| first..length.min(last.saturating_add(1)))
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! Requests, answers and errors in the form that Google's REST APIs give them.
 
+use std::ops::Range;
+
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use percent_encoding::percent_decode_str;
@@ -160,15 +162,33 @@ pub(super) struct Reply {
     content_type: &'static str,
     body: Bytes,
     generation: Option<u64>,
+    content_range: Option<String>,
 }
 
 impl Reply {
+    fn new(content_type: &'static str, body: Bytes) -> Self {
+        Self { status: 200, content_type, body, generation: None, content_range: None }
+    }
+
     pub fn text(text: String) -> Self {
-        Self { status: 200, content_type: "text/plain; charset=UTF-8", body: text.into(), generation: None }
+        Self::new("text/plain; charset=UTF-8", text.into())
     }
 
     pub fn media(body: Bytes, generation: u64) -> Self {
-        Self { status: 200, content_type: "application/octet-stream", body, generation: Some(generation) }
+        Self { generation: Some(generation), ..Self::new("application/octet-stream", body) }
+    }
+
+    /// `range` must be within the body, and not empty.
+    pub fn part(self, range: Range<usize>) -> Self {
+        let content_range = Some(format!("bytes {}-{}/{}", range.start, range.end - 1, self.body.len()));
+        Self { status: 206, body: self.body.slice(range), content_range, ..self }
+    }
+
+    /// Applies a merge patch to a JSON body.
+    pub fn patched(self, patch: &Value) -> Self {
+        let Ok(mut body) = serde_json::from_slice(&self.body) else { return self };
+        merge(&mut body, patch);
+        Self { body: body.to_string().into(), ..self }
     }
 
     pub fn into_response(self, now: Time) -> http::Response<Bytes> {
@@ -177,6 +197,7 @@ impl Reply {
         let headers = response.headers_mut();
         headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(self.content_type));
         headers.extend(httpdate::fmt_http_date(now.into()).parse().map(|date: HeaderValue| (header::DATE, date)));
+        headers.extend(self.content_range.and_then(|range| Some((header::CONTENT_RANGE, range.parse().ok()?))));
         if let Some(generation) = self.generation {
             headers.insert("x-goog-generation", generation.into());
         }
@@ -186,8 +207,7 @@ impl Reply {
 
 impl From<Value> for Reply {
     fn from(body: Value) -> Self {
-        let body = serde_json::to_vec(&body).unwrap_or_default().into();
-        Self { status: 200, content_type: "application/json; charset=UTF-8", body, generation: None }
+        Self::new("application/json; charset=UTF-8", serde_json::to_vec(&body).unwrap_or_default().into())
     }
 }
 
@@ -209,6 +229,7 @@ impl ApiError {
             403 => "PERMISSION_DENIED",
             404 => "NOT_FOUND",
             409 => "ALREADY_EXISTS",
+            416 => "OUT_OF_RANGE",
             429 => "RESOURCE_EXHAUSTED",
             500 => "INTERNAL",
             502 | 503 => "UNAVAILABLE",

@@ -20,8 +20,8 @@ mod transport;
 pub use client::Google;
 pub use credentials::service_account_email;
 pub use dataflow::{
-    Job, JobFilter, JobMessage, JobState, JobType, Launch, LaunchTemplate, Location, Snapshot, SnapshotRequest,
-    SnapshotState, SourceSnapshot, StopRequest, View,
+    Job, JobFilter, JobMessage, JobState, JobType, Launch, LaunchTemplate, Location, MAX_MESSAGES, Snapshot,
+    SnapshotRequest, SnapshotState, SourceSnapshot, StopRequest, View,
 };
 pub use endpoint::{Endpoint, EndpointError, Endpoints, Service};
 pub use error::{Error, Result};

@@ -7,11 +7,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::experiments::{self, Mode};
-use super::fields::{self, FIELDS, Field};
+use super::fields::{self, FIELDS, Field, Impact};
 use super::forms::Form;
-use super::record::{CHANGED_OUTSIDE, Drift};
+use super::record::{CHANGED_OUTSIDE, Drift, Record};
 use super::secrets::looks_secret;
 use super::settings::{self, EXPERIMENTS, LABELS, MODE, PARAMETERS, Settings};
+use super::spec::{SECRET_PARAMETERS, Spec};
 use super::stamp;
 
 const GOOGLE_BUCKET: &str = "gs://dataflow-templates";
@@ -125,7 +126,8 @@ impl Readback {
         }
     }
 
-    /// The settings that may be stored as evidence of what an imported job runs.
+    /// The settings that may be stored as evidence of what an imported job runs. Of a parameter that may be a secret,
+    /// only the name is kept, as a write-only one.
     pub fn evidence(&self, with_parameters: bool) -> Settings {
         let keep = |key: &str| match key.split_once('.') {
             Some((PARAMETERS, name)) => with_parameters && self.given.contains(name) && !looks_secret(name),
@@ -135,6 +137,9 @@ impl Readback {
         for (key, value) in self.settings.0.iter().filter(|(key, _)| keep(key)) {
             let is_folder = fields::named(key).is_some_and(|field| field.form == Form::Folder);
             evidence.set(key, if is_folder { without_python_suffix(value) } else { value });
+        }
+        for name in self.given.iter().filter(|name| !keep(&settings::key(PARAMETERS, name))) {
+            evidence.set(settings::key(SECRET_PARAMETERS, name), "");
         }
         evidence
     }
@@ -198,6 +203,23 @@ impl Readback {
             .map(|(key, _, now)| (key, now))
             .collect()
     }
+}
+
+/// What an adopted job has and its configuration leaves out, among the settings that the service never chooses itself.
+pub fn left_out(record: &Record, spec: &Spec) -> BTreeSet<String> {
+    let is_configured = |key: &str| spec.settings.get(key).is_some() || spec.is_unknown(key);
+    let is_given = |name: &str| {
+        is_configured(&settings::key(PARAMETERS, name))
+            || spec.secrets.0.contains_key(name)
+            || spec.is_unknown(&settings::key(SECRET_PARAMETERS, name))
+    };
+    let evidence = record.deployed.keys().filter(|key| !record.trust.is_exact(settings::argument_of(key)));
+    let missing = evidence.filter_map(|key| match key.split_once('.') {
+        Some((PARAMETERS | SECRET_PARAMETERS, name)) => (!is_given(name)).then(|| settings::key(PARAMETERS, name)),
+        Some((LABELS, _)) => (!is_configured(key)).then(|| key.to_owned()),
+        _ => (settings::impact_of(key) == Impact::Fresh && !is_configured(key)).then(|| key.to_owned()),
+    });
+    missing.collect()
 }
 
 /// Whether what a job reports for `key` is a way of saying the configured value.

@@ -232,3 +232,14 @@ pub fn wrong_kind(configured: TemplateKind, found: TemplateKind) -> Problem {
         ))
         .fix(format!("Set `{}` instead.", found.argument()))
 }
+
+/// Only a warning, because the service's parser may be more lenient than ours.
+pub fn not_json(kind: TemplateKind, syntax_error: &str) -> Problem {
+    let file = match kind {
+        TemplateKind::Flex => "The Flex spec",
+        TemplateKind::Classic => "The `_metadata` file beside the template",
+    };
+    Problem::warning(kind.argument(), "Template could not be checked")
+        .cause(format!("{file} is not valid JSON: {syntax_error}. Dataflow is likely to refuse the launch."))
+        .fix("Correct the file, or name the one that building the template wrote.")
+}

@@ -54,6 +54,9 @@ pub async fn compare(cloud: &Cloud, record: &mut Record) -> google::Result<()> {
             }
         }
         record.drift = drift;
+        if !record.trust.is_exact(fields::ZONE) && record.deployed.get(fields::ZONE).is_none() {
+            record.deployed.set_or_clear(fields::ZONE, now.settings.get(fields::ZONE));
+        }
         record.compared_job = Some(id);
         record.scaling_seen.0.extend(launch_scaling(&now).0);
     }

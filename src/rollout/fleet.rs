@@ -1,6 +1,6 @@
 //! A region's active jobs, read once for all the resources that ask.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ use crate::google::{self, Job, JobFilter, Location};
 pub const PARALLEL_READS: usize = 32;
 
 /// Job ids, by name or by owner.
-type Index = Arc<HashMap<String, Vec<String>>>;
+type Index = Arc<BTreeMap<String, Vec<String>>>;
 
 #[derive(Default)]
 pub(super) struct Fleet {
@@ -25,7 +25,7 @@ pub(super) struct Fleet {
 }
 
 fn index(entries: impl IntoIterator<Item = (String, String)>) -> Index {
-    let mut index = HashMap::<_, Vec<_>>::new();
+    let mut index = BTreeMap::<_, Vec<_>>::new();
     entries.into_iter().for_each(|(key, id)| index.entry(key).or_default().push(id));
     Arc::new(index)
 }

@@ -79,7 +79,7 @@ fn judge(spec: &Spec, kind: TemplateKind, read: Option<google::Result<Arc<Templa
     let problems = match (template.kind, &template.metadata) {
         (Some(found), _) if found != kind => vec![template::wrong_kind(kind, found)],
         (_, Some(metadata)) => metadata.check(spec),
-        (_, None) => Vec::new(),
+        (_, None) => template.syntax_error.iter().map(|error| template::not_json(kind, error)).collect(),
     };
     Checked { template: Some(template), problems }
 }

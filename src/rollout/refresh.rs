@@ -35,6 +35,7 @@ pub async fn refresh(
     let (survey, (template, samples)) =
         tokio::try_join!(waiter.ask(|| survey::survey(cloud, record, scope)), side_reads)?;
 
+    let known_drift = record.drift.clone();
     let strangers = lineage::trace(record, &survey);
     let now = cloud.google.now();
     record
@@ -62,7 +63,10 @@ pub async fn refresh(
     }
     let errors = waiter.bound(failure_messages(cloud, record, job, redact)).await?;
     warnings.extend(words::not_running(record, &errors));
-    warnings.extend(words::drift(record, job, now));
+    // Drift that the configuration accepts leads to no apply, so nothing else would ever end this warning.
+    if record.drift != known_drift {
+        warnings.extend(words::drift(record, job, now));
+    }
     if controls.on_template_change == OnTemplateChange::Warn {
         warnings.extend(words::overwritten_template(record));
     }

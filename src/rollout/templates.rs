@@ -29,15 +29,16 @@ pub struct Template {
     pub hash: Option<String>,
     /// A classic template need not have any.
     pub metadata: Option<Metadata>,
+    /// Why the file that holds the metadata is not JSON.
+    pub syntax_error: Option<String>,
 }
 
 /// Reads the template at `path`, taking it for one of that `kind`.
 pub async fn read(google: &Google, kind: TemplateKind, path: &str) -> google::Result<Template> {
-    let parse = |content: &[u8]| serde_json::from_slice::<Value>(content).ok();
     let content = async {
         if kind == TemplateKind::Flex {
             let spec = parse(&google.read_object(path, LARGEST_TEMPLATE as usize).await?);
-            return Ok((spec.as_ref().and_then(template::kind_of), spec));
+            return Ok((spec.as_ref().ok().and_then(template::kind_of), Some(spec)));
         }
         let sibling = format!("{path}_metadata");
         let (head, metadata) = tokio::join!(
@@ -46,12 +47,21 @@ pub async fn read(google: &Google, kind: TemplateKind, path: &str) -> google::Re
         );
         let metadata = match metadata {
             Err(error) if !error.is_too_large() => None,
-            metadata => parse(&metadata?),
+            metadata => Some(parse(&metadata?)),
         };
-        Ok((parse(&head?).as_ref().and_then(template::kind_of), metadata))
+        Ok((parse(&head?).ok().as_ref().and_then(template::kind_of), metadata))
     };
     let (hash, (found, metadata)) = tokio::try_join!(hash(google, path), content)?;
-    Ok(Template { kind: found, hash, metadata: metadata.as_ref().map(Metadata::read) })
+    let (metadata, syntax_error) = match metadata.transpose() {
+        Ok(file) => (file.as_ref().map(Metadata::read), None),
+        Err(error) => (None, Some(error.to_string())),
+    };
+    Ok(Template { kind: found, hash, metadata, syntax_error })
+}
+
+/// Editors on Windows put a byte order mark first.
+fn parse(content: &[u8]) -> serde_json::Result<Value> {
+    serde_json::from_slice(content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(content))
 }
 
 async fn hash(google: &Google, path: &str) -> google::Result<Option<String>> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::jobs::state_word;
+use super::jobs::{self, state_word};
 use crate::google::{Job, JobState};
 use crate::pipeline::fields::Impact;
 use crate::pipeline::gates::show_time;
@@ -59,8 +59,15 @@ fn import_block(record: &Record, holder: &Job) -> String {
 }
 
 pub fn name_held(record: &Record, holder: &Job) -> Problem {
+    let origin = match jobs::stamp(holder) {
+        Some(_) => {
+            " This provider launched it: for another resource, in an apply that was killed, or for the instance that \
+             `create_before_destroy` is replacing."
+        }
+        None => "",
+    };
     let held = Problem::error("name", format!("The name {} is taken", holder.name)).cause(format!(
-        "Job {} has that name and {}, and this resource did not launch it or has no record of doing so.\n{}",
+        "Job {} has that name and {}, and it is not in this resource's state.{origin}\n{}",
         holder.id,
         fate(holder.state.name()),
         record.console_url(&holder.id)
@@ -141,7 +148,7 @@ pub fn drift(record: &Record, job: Option<&Job>, now: Timestamp) -> Option<Probl
     Some(
         Problem::warning("", format!("Job {} {headline} outside Terraform", record.job.name))
             .cause(format!("{event}. It differs in {differences}.\n{}", record.console_url(&job.id)))
-            .fix("An apply brings back the configured settings. To keep the change, put it in the configuration."),
+            .fix("An apply undoes the change, unless the configuration has the new values or lists them in `ignore_changes`."),
     )
 }
 
@@ -152,7 +159,7 @@ pub fn uncompared(record: &Record, reason: &str) -> Problem {
 }
 
 pub fn overwritten_template(record: &Record) -> Option<Problem> {
-    (record.template_was_overwritten() && !record.job.status.is_over()).then(|| {
+    (record.template_was_overwritten() && record.unfinished.is_none() && !record.job.status.is_over()).then(|| {
         Problem::warning("", format!("The template of job {} has changed", record.job.name))
             .cause("Its path holds other content than the job was launched from. The next launch, whatever its cause, runs the new content.")
             .fix("Set `on_template_change` to `redeploy` to roll it out, or to `ignore`. A path for each release avoids this.")

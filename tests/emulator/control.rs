@@ -148,3 +148,25 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_job_paused_before_its_workers_start_processes_once_resumed() {
+    let client = Client::new();
+    let id = client.launch(Kind::Flex, "v1", json!({})).job_id();
+    client.pass(91);
+    for (act, processes) in [(Act::Pause, false), (Act::Resume, true)] {
+        client.act(&id, act).unwrap();
+        client.pass(600);
+        assert_eq!(client.report(&id).processing_since.is_some(), processes);
+    }
+}
+
+#[test]
+fn a_fault_can_thin_an_answer() {
+    let client = Client::new();
+    let id = client.running("v1");
+    client.inject(Fault::on("GET", &id, Effect::PatchAnswer(json!({ "environment": null }))));
+    let [thin, whole] = [(); 2].map(|()| client.describe(&id));
+    assert_eq!(thin["id"], id);
+    assert!(thin.get("environment").is_none() && whole.get("environment").is_some());
+}

@@ -156,3 +156,24 @@ fn a_fleet_of_2500_jobs_is_listed_once_each() {
     }
     assert_eq!(listed, (0..2500).rev().map(|number| format!("job-{number}")).collect::<Vec<_>>());
 }
+
+#[tokio::test]
+async fn a_download_honours_its_range() {
+    let client = Client::new();
+    client.put_object("gs://b/digits", "0123456789");
+    let cases = [
+        ("bytes=0-3", 206, "0123", Some("bytes 0-3/10")),
+        ("bytes=8-99", 206, "89", Some("bytes 8-9/10")),
+        ("bytes=7-", 206, "789", Some("bytes 7-9/10")),
+        ("bytes=-2", 206, "89", Some("bytes 8-9/10")),
+        ("bytes=5-2", 200, "0123456789", None),
+        ("bytes=10-", 416, "", None),
+    ];
+    for (range, status, content, content_range) in cases {
+        let request = http::Request::get("/storage/v1/b/b/o/digits?alt=media").header("range", range);
+        let response = client.handle(request.body(Default::default()).unwrap()).await.unwrap();
+        assert_eq!(response.status(), status, "{range}");
+        assert_eq!(response.headers().get("content-range").map(|value| value.to_str().unwrap()), content_range);
+        assert!(status == 416 || response.body() == content, "{range}");
+    }
+}

@@ -106,7 +106,7 @@ impl Cloud {
             (Act::Fail(message), state) if !state.is_terminal() => self.fail(key, &message),
             (Act::LogError(message), _) => self.log_error(key, &message),
             (Act::Pause, State::Running) => self.begin_pause(key),
-            (Act::Resume, State::Pausing | State::Paused) => self.enter(key, State::Running),
+            (Act::Resume, State::Pausing | State::Paused) => self.resume(key),
             (Act::Expire, state) => {
                 if !state.is_terminal() {
                     self.enter(key, State::Cancelled);

@@ -25,7 +25,9 @@ impl Cloud {
         match (event, self.jobs[key].state()) {
             (Event::LeaveLauncher, State::Queued) => self.leave_launcher(key),
             (Event::Start, State::Pending) => self.start(key),
-            (Event::WorkersUp, State::Running | State::Draining) => self.start_processing(key),
+            (Event::WorkersUp, State::Running | State::Draining) if self.jobs[key].processing_since.is_none() => {
+                self.start_processing(key)
+            }
             (Event::Crash, State::Running | State::Draining) => self.fail_by_trait(key, CRASHED),
             (Event::FinishBatch, State::Running) => self.enter(key, State::Done),
             (Event::FinishDrain, State::Draining) => self.finish_drain(key),
@@ -230,5 +232,12 @@ impl Cloud {
     pub fn begin_pause(&mut self, key: Key) {
         self.enter(key, State::Pausing);
         self.schedule(self.config.durations.pause, key, Event::FinishPause);
+    }
+
+    pub fn resume(&mut self, key: Key) {
+        self.enter(key, State::Running);
+        if self.jobs[key].processing_since.is_none() {
+            self.schedule(self.config.durations.worker_start, key, Event::WorkersUp);
+        }
     }
 }

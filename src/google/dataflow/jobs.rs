@@ -14,7 +14,7 @@ use crate::google::{Error, Google, Result, Service};
 
 const JOBS_PER_PAGE: &str = "1000";
 /// A job that fails on every element logs without end. The first messages hold the cause.
-const MAX_MESSAGES: usize = 200;
+pub const MAX_MESSAGES: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum View {
@@ -105,7 +105,7 @@ impl Google {
         self.execute(&call).await
     }
 
-    /// The first 200 error messages from `since` on, oldest first.
+    /// The first [`MAX_MESSAGES`] error messages from `since` on, oldest first. A full answer may lack newer ones.
     pub async fn error_messages(
         &self,
         location: &Location,

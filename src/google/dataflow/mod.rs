@@ -8,7 +8,7 @@ mod snapshots;
 use http::Method;
 
 pub use job::{Job, JobState, JobType};
-pub use jobs::{JobFilter, JobMessage, StopRequest, View};
+pub use jobs::{JobFilter, JobMessage, MAX_MESSAGES, StopRequest, View};
 pub use launch::{Launch, LaunchTemplate};
 pub use snapshots::{Snapshot, SnapshotRequest, SnapshotState, SourceSnapshot};
 

@@ -8,6 +8,7 @@ use tf_provider::{AttributePath, Diagnostics, Resource};
 use super::{JobResource, import, schema};
 use crate::pipeline::controls::Deletion;
 use crate::pipeline::problem::Problem;
+use crate::pipeline::record::Trust;
 use crate::pipeline::spec::{SECRET_PARAMETERS, Spec};
 use crate::pipeline::{fields, forms, region, summary};
 use crate::plugin::value::Object;
@@ -60,6 +61,9 @@ impl Resource for JobResource {
         _: ValueEmpty,
     ) -> Option<(Object, Private, Vec<AttributePath>)> {
         let stored = self.located(&prior, private).await.or_report(diags)?;
+        if stored.record.trust != Trust::Exact {
+            report(diags, import::incomplete_configuration(&stored.record, &self.interpret(config.clone()).1));
+        }
         let (planned, replace) = self.plan_change(diags, &prior, config, &stored).await?;
         Some((planned, stored.private(), replace))
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use percent_encoding::percent_decode_str;
 use tf_provider::Diagnostics;
 use tf_provider::schema::Schema;
 use tf_provider::value::Value;
@@ -9,7 +10,7 @@ use tf_provider::value::Value;
 use super::{JobResource, Stored, attributes};
 use crate::google::Location;
 use crate::pipeline::input::Reader;
-use crate::pipeline::problem::Problem;
+use crate::pipeline::problem::{Problem, and_list};
 use crate::pipeline::record::{Record, Trust};
 use crate::pipeline::settings::LABELS;
 use crate::pipeline::spec::Spec;
@@ -43,6 +44,13 @@ const FLEX_READ_BACK: &str = "num_workers max_workers service_account_email temp
 
 /// The project, the region and the job's id or name in an import id.
 fn split_id(id: &str) -> Result<(Option<&str>, Option<&str>, &str), Problem> {
+    if let Some((_, page)) = id.trim().split_once("console.cloud.google.com/dataflow/jobs/") {
+        let (path, query) = page.split_once('?').unwrap_or((page, ""));
+        let project = query.split(['&', '#']).find_map(|pair| pair.strip_prefix("project="));
+        if let [region, job, ..] = path.split(['/', ';']).collect::<Vec<_>>()[..] {
+            return Ok((project, Some(region), job));
+        }
+    }
     let path = id.trim().trim_matches('/');
     let path = path.find("projects/").filter(|_| path.contains("/locations/")).map_or(path, |start| &path[start..]);
     match path.split('/').map(str::trim).collect::<Vec<_>>()[..] {
@@ -50,7 +58,8 @@ fn split_id(id: &str) -> Result<(Option<&str>, Option<&str>, &str), Problem> {
         [region, job] => Ok((None, Some(region), job)),
         [job] if !job.is_empty() => Ok((None, None, job)),
         _ => Err(Problem::error("", "Invalid import id").cause(format!("{id:?} does not name a job.")).fix(
-            "Give a job's id or name, alone or as `PROJECT/REGION/JOB` or `projects/PROJECT/locations/REGION/jobs/JOB`.",
+            "Give a job's id or name, alone or as `PROJECT/REGION/JOB` or `projects/PROJECT/locations/REGION/jobs/JOB`, \
+             or the link to its page in the console.",
         )),
     }
 }
@@ -94,7 +103,10 @@ impl JobResource {
         region: Option<&str>,
         job: &str,
     ) -> Result<(Object, Private)> {
-        let project = project.map(|text| forms::project(text).map_err(|why| why.at("project", text))).transpose();
+        // A console link escapes the colon of a domain-scoped project.
+        let project = project.map(|text| percent_decode_str(text).decode_utf8_lossy());
+        let project =
+            project.as_deref().map(|text| forms::project(text).map_err(|why| why.at("project", text))).transpose();
         let region = region.map(|text| region::region(text).map_err(|why| why.at("region", text))).transpose();
         let unplaced = |problem: Problem| Problem { at: String::new(), ..problem };
         let location = self.context.location(project.map_err(unplaced)?, region.map_err(unplaced)?)?;
@@ -164,7 +176,12 @@ impl JobResource {
             text(&state, fields::CLASSIC_TEMPLATE).is_some_and(|path| path.starts_with("gs://dataflow-templates-"));
         let read_back: BTreeSet<String> = match source_type {
             FLEX_SOURCE => FLEX_READ_BACK.split_whitespace().map(str::to_owned).collect(),
-            _ => is_respelt.then(|| fields::CLASSIC_TEMPLATE.to_owned()).into_iter().collect(),
+            // The old provider sends its own zone for a classic job that names none, and does not store it.
+            _ => [(fields::CLASSIC_TEMPLATE, is_respelt), (fields::ZONE, !state.contains_key(fields::ZONE))]
+                .into_iter()
+                .filter(|(_, is_unsure)| *is_unsure)
+                .map(|(name, _)| name.to_owned())
+                .collect(),
         };
         if source_type == FLEX_SOURCE {
             state.retain(|name, _| !read_back.contains(name));
@@ -175,6 +192,24 @@ impl JobResource {
         let mut stored = Stored::new(record);
         Ok((stored.state(self.with_defaults(state)), stored.private()))
     }
+}
+
+/// An adopted job is not restarted for what its configuration leaves out, so the loss would come with a later release.
+pub fn incomplete_configuration(record: &Record, spec: &Spec) -> Option<Problem> {
+    let left_out = readback::left_out(record, spec);
+    let shown = |key: &String| match record.deployed.get(key).filter(|_| fields::named(key).is_some()) {
+        Some(value) => format!("`{key}` ({value})"),
+        None => format!("`{key}`"),
+    };
+    (!left_out.is_empty()).then(|| {
+        Problem::warning("", format!("Job {} has settings that its configuration lacks", record.job.name))
+            .cause(format!(
+                "It runs with {}. The next launch is made from the configuration alone, and an update in place \
+                 fails if the workers' place or key differs.",
+                and_list(left_out.iter().map(shown))
+            ))
+            .fix("Add those that the job needs before this apply, while doing so restarts nothing.")
+    })
 }
 
 /// hashicorp/google writes each of these for an argument that was left out.

@@ -2,12 +2,10 @@
 
 use jiff::Timestamp;
 
-use crate::google::{self, Google, JobMessage, Location};
+use crate::google::{self, Google, JobMessage, Location, MAX_MESSAGES};
 
 pub const MOST_COUNTED_ERRORS: usize = 1000;
 pub const MOST_KEPT_ERRORS: usize = 10;
-/// An answer of [`Google::error_messages`] that is this long may have left newer messages out.
-const FULL_ANSWER: usize = 200;
 /// Enough to halve a year down to a millisecond.
 const MOST_HALVINGS: usize = 36;
 
@@ -27,12 +25,12 @@ pub(super) async fn since(
     with_messages: bool,
 ) -> google::Result<RecentErrors> {
     let mut messages = google.error_messages(location, id, Some(start)).await?;
-    let mut has_more = messages.len() >= FULL_ANSWER;
+    let mut has_more = messages.len() >= MAX_MESSAGES;
     while let Some(last) = last_time(&messages).filter(|_| has_more && messages.len() < MOST_COUNTED_ERRORS) {
         // A start time is inclusive, so the answer repeats the messages of that instant.
         let repeats = messages.iter().rev().take_while(|message| message.time == Some(last)).count();
         let next = google.error_messages(location, id, Some(last)).await?;
-        has_more = next.len() >= FULL_ANSWER;
+        has_more = next.len() >= MAX_MESSAGES;
         if next.len() <= repeats {
             break;
         }
@@ -55,7 +53,7 @@ async fn bisect(
     id: &str,
     mut full: Vec<JobMessage>,
 ) -> google::Result<Vec<JobMessage>> {
-    let Some(mut early) = full.get(full.len().saturating_sub(FULL_ANSWER)).and_then(|message| message.time) else {
+    let Some(mut early) = full.get(full.len().saturating_sub(MAX_MESSAGES)).and_then(|message| message.time) else {
         return Ok(full);
     };
     let mut late = google.now().max(early);
@@ -65,7 +63,7 @@ async fn bisect(
         let answer = google.error_messages(location, id, Some(middle)).await?;
         match answer.len() {
             ..MOST_KEPT_ERRORS => (late, tail) = (middle, answer),
-            MOST_KEPT_ERRORS..FULL_ANSWER => return Ok(answer),
+            MOST_KEPT_ERRORS..MAX_MESSAGES => return Ok(answer),
             _ => {
                 early = answer.first().and_then(|message| message.time).unwrap_or(middle);
                 // The job may be logging still.
