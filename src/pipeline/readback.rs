@@ -45,6 +45,8 @@ pub struct Readback {
     pub mode: Option<Mode>,
     /// What hints at a Flex template's identity, since its path is not reported.
     template_traits: Vec<Option<String>>,
+    /// Which parts the answer had: options, a worker pool and display data.
+    parts: [bool; 3],
 }
 
 fn scalar(value: &Value) -> Option<String> {
@@ -121,9 +123,24 @@ impl Readback {
             engine_by_default: sdk.contains("python") || sdk.contains(" go") || option("job_name").is_some(),
             mode,
             given,
+            parts: [
+                options.is_some(),
+                job.environment.pointer("/workerPools/0/machineType").is_some(),
+                !job.display_data.is_empty(),
+            ],
             template_traits: template_labels.chain([option("appName"), job.sdk.map(str::to_owned)]).collect(),
             settings,
         }
+    }
+
+    /// Whether the answer had the job's options, without which most changes cannot be seen.
+    pub fn has_options(&self) -> bool {
+        self.parts[0]
+    }
+
+    /// Whether a setting that `other` reports and this job does not is really unset here.
+    fn says_as_much_as(&self, other: &Self) -> bool {
+        self.has_options() && self.parts.iter().zip(other.parts).all(|(ours, theirs)| *ours || !theirs)
     }
 
     /// The settings that may be stored as evidence of what an imported job runs. Of a parameter that may be a secret,
@@ -149,6 +166,8 @@ impl Readback {
     pub fn drift(&self, deployed: &Settings, before: Option<&Self>, declared: &BTreeSet<String>) -> Drift {
         let mut drift = Drift::new();
         let reports = |argument| self.settings.entries(argument).next().is_some();
+        let shows_removals = before.is_some_and(|before| self.says_as_much_as(before));
+        let shows_additions = before.is_some_and(|before| before.says_as_much_as(self));
         let keys: BTreeSet<&str> = deployed.keys().chain(self.settings.keys()).collect();
         for key in keys {
             let (set, now) = (deployed.get(key), self.settings.get(key));
@@ -164,18 +183,15 @@ impl Readback {
                 (Some(_), None) => match argument {
                     LABELS => true,
                     EXPERIMENTS => reports(EXPERIMENTS),
-                    _ => was.is_some() && reports(PARAMETERS),
+                    _ => shows_removals,
                 },
                 (None, Some(now)) => match argument {
                     LABELS => was.is_some(),
                     // The service's own additions vary from launch to launch.
                     EXPERIMENTS => false,
-                    PARAMETERS => was.is_some() && (declared.contains(entry) || self.given.contains(entry)),
-                    MODE => was.is_some_and(|was| was.unwrap_or(Mode::ExactlyOnce.name()) != now),
-                    _ => {
-                        before.is_some_and(|before| before.settings.entries(PARAMETERS).next().is_some())
-                            && fields::named(key).is_some_and(|field| field.form != Form::Folder)
-                    }
+                    PARAMETERS => shows_additions && (declared.contains(entry) || self.given.contains(entry)),
+                    MODE => shows_additions && was.is_some_and(|was| was.unwrap_or(Mode::ExactlyOnce.name()) != now),
+                    _ => shows_additions && fields::named(key).is_some_and(|field| field.form != Form::Folder),
                 },
                 (None, None) => false,
             };

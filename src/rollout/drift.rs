@@ -19,7 +19,7 @@ use crate::pipeline::settings::{EXPERIMENTS, Settings};
 const LAUNCH_EXPERIMENTS: [(&str, &str); 2] =
     [("min_num_workers=", fields::MIN_WORKERS), ("worker_utilization_hint=", fields::UTILIZATION_HINT)];
 
-/// A job's settings never change, so each job is read in full only once.
+/// A job's settings never change, so each job is read only until one answer has them.
 pub async fn compare(cloud: &Cloud, record: &mut Record) -> google::Result<()> {
     let has_started = matches!(record.job.status, Status::Running | Status::Paused);
     let Some(id) = record.job.id.clone().filter(|_| has_started) else { return Ok(()) };
@@ -38,7 +38,12 @@ pub async fn compare(cloud: &Cloud, record: &mut Record) -> google::Result<()> {
         cloud.shared_template(kind, path).await?.ok()
     };
     let (job, before, template) = tokio::join!(jobs::describe(google, location, &id), before, template);
-    let (now, metadata) = (jobs::readback(&job?), template.as_ref().and_then(|template| template.metadata.as_ref()));
+    let mut job = job?;
+    // One view may leave out the labels that another had.
+    if job.labels.is_empty() {
+        job.labels.clone_from(&record.job.labels);
+    }
+    let (now, metadata) = (jobs::readback(&job), template.as_ref().and_then(|template| template.metadata.as_ref()));
     if record.unfinished.is_none() {
         record.job.default_mode = record.job.default_mode.or(metadata.and_then(|metadata| metadata.default_mode));
     }
@@ -57,7 +62,7 @@ pub async fn compare(cloud: &Cloud, record: &mut Record) -> google::Result<()> {
         if !record.trust.is_exact(fields::ZONE) && record.deployed.get(fields::ZONE).is_none() {
             record.deployed.set_or_clear(fields::ZONE, now.settings.get(fields::ZONE));
         }
-        record.compared_job = Some(id);
+        record.compared_job = now.has_options().then_some(id);
         record.scaling_seen.0.extend(launch_scaling(&now).0);
     }
     Ok(())

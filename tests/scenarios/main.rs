@@ -4,4 +4,14 @@
 mod support;
 
 mod data_sources;
+mod drift;
+mod faults;
+mod interruptions;
+mod lifecycle_options;
+mod moving_in;
+mod query;
+mod real_configs;
+mod secrets;
 mod snapshots;
+mod state_format;
+mod templates;

@@ -7,7 +7,7 @@ use crate::pipeline::experiments::Mode;
 use crate::pipeline::fields;
 use crate::pipeline::forms::Form;
 use crate::pipeline::record::{CHANGED_OUTSIDE, Drift, Other, Record, Role, Status};
-use crate::pipeline::settings::{EXPERIMENTS, LABELS, PARAMETERS, Settings, TemplateKind};
+use crate::pipeline::settings::{self, EXPERIMENTS, LABELS, PARAMETERS, Settings, TemplateKind};
 use crate::plugin::value::{Dynamic, Known, Object};
 use crate::provider::values::{known, list, map, object, optional, text};
 use crate::rollout::adopt;
@@ -51,30 +51,44 @@ pub fn show_drift(state: &mut Object, drift: &Drift) -> Object {
     let mut before = Object::new();
     // With `ignore_changes` a shown value becomes the configured one, so a stand-in must never be shown.
     for (key, value) in drift.iter().filter(|(_, value)| value.as_deref() != Some(CHANGED_OUTSIDE)) {
-        let (argument, entry) = key.split_once('.').unwrap_or((key, ""));
-        let is_renamed = argument == fields::TEMP_LOCATION && text(state, fields::TEMP_GCS_LOCATION).is_some();
-        let argument = if is_renamed { fields::TEMP_GCS_LOCATION } else { argument };
-        let old = state.get(argument).cloned().unwrap_or(Value::Null);
-        let new = match (argument, old.clone()) {
-            (PARAMETERS | LABELS, old) => {
-                let mut entries = if let Value::Value(Known::Map(entries)) = old { entries } else { Object::new() };
-                entries.remove(entry);
-                entries.extend(value.clone().map(|value| (entry.to_owned(), known(value))));
-                known(entries)
-            }
-            (EXPERIMENTS, Value::Value(Known::List(mut entries))) if value.is_none() => {
-                entries.retain(|shown| *shown != known(entry));
-                known(entries)
-            }
-            _ => match fields::named(key) {
-                Some(field) => value.as_deref().map_or(Value::Null, |value| typed(field.form, value)),
-                None => continue,
-            },
-        };
-        before.entry(argument.to_owned()).or_insert(old);
-        state.insert(argument.to_owned(), new);
+        for place in places(state, key) {
+            let (argument, entry) = place.split_once('.').unwrap_or((&place, ""));
+            let old = state.get(argument).cloned().unwrap_or(Value::Null);
+            let new = match (argument, old.clone(), fields::named(key)) {
+                (PARAMETERS | LABELS, old, _) => {
+                    let mut entries = if let Value::Value(Known::Map(entries)) = old { entries } else { Object::new() };
+                    entries.retain(|name, _| name.trim() != entry);
+                    entries.extend(value.clone().map(|value| (entry.to_owned(), known(value))));
+                    known(entries)
+                }
+                (EXPERIMENTS, Value::Value(Known::List(mut entries)), _) if value.is_none() => {
+                    entries.retain(|shown| *shown != known(entry));
+                    known(entries)
+                }
+                (_, _, Some(field)) => value.as_deref().map_or(Value::Null, |value| typed(field.form, value)),
+                _ => continue,
+            };
+            before.entry(argument.to_owned()).or_insert(old);
+            state.insert(argument.to_owned(), new);
+        }
     }
     before
+}
+
+/// Where the configuration wrote the setting `key`, which is where `ignore_changes` and the reader look for it.
+fn places(state: &Object, key: &str) -> Vec<String> {
+    let is_written = |place: &String| match (place.split_once('.'), state.get(PARAMETERS)) {
+        (Some((_, alias)), Some(Value::Value(Known::Map(entries)))) => entries.get(alias).is_some_and(Value::is_value),
+        _ => state.get(place).is_some_and(Value::is_value),
+    };
+    let aliases = fields::named(key).into_iter().flat_map(|field| field.aliases);
+    let renamed = (key == fields::TEMP_LOCATION).then_some(fields::TEMP_GCS_LOCATION);
+    let names = aliases.map(|alias| settings::key(PARAMETERS, alias)).chain(renamed.map(str::to_owned));
+    let mut places: Vec<String> = names.filter(is_written).collect();
+    if places.is_empty() || is_written(&key.to_owned()) {
+        places.push(key.to_owned());
+    }
+    places
 }
 
 fn typed(form: Form, value: &str) -> Dynamic {

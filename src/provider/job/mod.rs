@@ -17,9 +17,8 @@ use tf_provider::value::Value;
 use super::context::Context;
 use super::report::{OrReport, report};
 use super::values::{self, known, object, text};
-use crate::google::Location;
 use crate::pipeline::problem::{Problem, Severity};
-use crate::pipeline::spec::{DEFAULT_LABELS, Spec};
+use crate::pipeline::spec::{DEFAULT_LABELS, SECRET_PARAMETERS, Spec};
 use crate::plugin::Private;
 use crate::plugin::value::{Dynamic, Known, Object};
 use crate::rollout::{self, Outcome, adopt};
@@ -67,6 +66,14 @@ impl JobResource {
         }
         let (spec, problems) = Spec::read(&arguments);
         (config, spec, problems)
+    }
+
+    /// What an apply carries out. The configuration that comes with it is from before `ignore_changes`, so only the
+    /// write-only values, which no plan holds, are taken from there.
+    fn interpret_planned(&self, planned: &Object, mut config: Object) -> Spec {
+        let mut arguments = planned.clone();
+        arguments.extend(config.remove_entry(SECRET_PARAMETERS));
+        self.interpret(arguments).1
     }
 
     /// What the arguments in a state mean. They were checked when they were planned.
@@ -120,10 +127,8 @@ impl JobResource {
 
     async fn launch(&self, diags: &mut Diagnostics, planned: Object, config: Object) -> Option<(Object, Private)> {
         let cloud = self.context.cloud().or_report(diags)?;
-        let (_, spec, _) = self.interpret(config);
-        let stated = |name, given: &Option<String>| given.clone().or(text(&planned, name).map(str::to_owned));
-        let location = self.context.location(stated("project", &spec.project), stated("region", &spec.region));
-        let location: Location = location.or_report(diags)?;
+        let spec = self.interpret_planned(&planned, config);
+        let location = self.context.location(spec.project.clone(), spec.region.clone()).or_report(diags)?;
         let (record, mut outcome) = rollout::create(cloud, location, &spec).await;
         let is_worth_saving = record.may_be_active();
         // An error would taint the resource, and the next apply would then drain a job that only needs waiting for.
@@ -145,7 +150,7 @@ impl JobResource {
     ) -> Option<(Object, Private)> {
         let cloud = self.context.cloud().or_report(diags)?;
         let mut stored = self.located(&prior, private).await.or_report(diags)?;
-        let (_, spec, _) = self.interpret(config);
+        let spec = self.interpret_planned(&planned, config);
         let outcome = rollout::update(cloud, &mut stored.record, &spec).await;
         let state = if report_outcome(diags, outcome) {
             stored.leave_open(prior, planned, spec.settings);
