@@ -14,7 +14,8 @@ fn write_move(world: &World, source_type: &str) {
 fn write_source(world: &World, source_type: &str, id: &str, own_attributes: Value) {
     let package = std::fs::read_dir(world.path("../mirror/terraform.local/local/dataflow/0.1.0")).unwrap().next();
     let platform = package.unwrap().unwrap().file_name();
-    let folder = world.path("../mirror/registry.terraform.io/hashicorp/google-beta/7.33.0").join(platform);
+    let host = if world.is_opentofu() { "registry.opentofu.org" } else { "registry.terraform.io" };
+    let folder = world.path(&format!("../mirror/{host}/hashicorp/google-beta/7.33.0")).join(platform);
     std::fs::create_dir_all(&folder).unwrap();
     let binary = env!("CARGO_BIN_EXE_terraform-provider-dataflow");
     std::os::unix::fs::symlink(binary, folder.join("terraform-provider-google-beta_v7.33.0")).unwrap();
@@ -29,7 +30,7 @@ fn write_source(world: &World, source_type: &str, id: &str, own_attributes: Valu
     attributes.as_object_mut().unwrap().extend(own_attributes.as_object().unwrap().clone());
     let resource = json!({
         "mode": "managed", "type": source_type, "name": "job",
-        "provider": "provider[\"registry.terraform.io/hashicorp/google-beta\"]",
+        "provider": format!("provider[\"{host}/hashicorp/google-beta\"]"),
         "instances": [{ "schema_version": 1, "attributes": attributes }],
     });
     let state =
