@@ -36,7 +36,7 @@ is_unknown(change) if change.after_unknown.rollout_action
 # A create is known to be one even when the arguments that make it a takeover or a replay are not.
 is_unknown(change) if {
 	action(change) in {"create", "drain_and_launch"}
-	walk(object.get(change.after_unknown, ["rollout", "replay"], false), [_, true])
+	walk(object.get(change.after_unknown, ["rollout", 0, "replay"], false), [_, true])
 }
 
 is_unknown(change) if {
@@ -56,7 +56,7 @@ default replays(_) := false
 
 replays(change) if {
 	launches(change)
-	is_object(change.after.rollout.replay)
+	is_object(change.after.rollout[0].replay[0])
 	"update" in change.actions
 }
 
@@ -64,8 +64,8 @@ replays(change) if {
 replays(change) if {
 	"create" in change.actions
 	some target in ["to_snapshot", "to_time"]
-	not change.after.rollout.replay[target] in {null, ""}
-	is_string(change.after.rollout.replay[target])
+	not change.after.rollout[0].replay[0][target] in {null, ""}
+	is_string(change.after.rollout[0].replay[0][target])
 }
 
 default takes_over_in_parallel(_) := false

@@ -6,6 +6,11 @@ use tf_provider::schema::{Attribute, AttributeConstraint, AttributeType, Block, 
 
 pub use tf_provider::schema::AttributeType::{Bool, Number, String as Text};
 
+/// The resources' own blocks.
+pub const BLOCKS: [&str; 2] = ["rollout", "timeouts"];
+/// The blocks inside those.
+pub const INNER_BLOCKS: [&str; 2] = ["replay", "health"];
+
 pub type Declared = (&'static str, Attribute);
 
 pub fn text_map() -> AttributeType {
@@ -45,7 +50,8 @@ pub fn attributes(declared: impl IntoIterator<Item = Declared>) -> HashMap<Strin
     declared.into_iter().map(|(name, attribute)| (name.to_owned(), attribute)).collect()
 }
 
-/// Each nested block may appear once.
+/// Each nested block may appear once. It is declared as a list, because the CLI takes a single block with an unknown
+/// `for_each` to be present, and fails the apply if it turns out not to be.
 pub fn block(
     description: &str,
     declared: impl IntoIterator<Item = Declared>,
@@ -54,7 +60,7 @@ pub fn block(
     Block {
         description: Description::markdown(description),
         attributes: attributes(declared),
-        blocks: nested.into_iter().map(|(name, block)| (name.to_owned(), NestedBlock::Single(block))).collect(),
+        blocks: nested.into_iter().map(|(name, block)| (name.to_owned(), NestedBlock::Optional(block))).collect(),
         ..Block::default()
     }
 }

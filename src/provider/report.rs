@@ -2,10 +2,9 @@
 
 use tf_provider::{AttributePath, Diagnostic, Diagnostics};
 
+use super::declare::{BLOCKS, INNER_BLOCKS};
 use crate::pipeline::problem::Problem;
 use crate::rollout::Failure;
-
-const BLOCKS: [&str; 2] = ["rollout", "timeouts"];
 
 pub fn report(diags: &mut Diagnostics, problems: impl IntoIterator<Item = Problem>) {
     for problem in problems {
@@ -18,9 +17,10 @@ fn path(at: &str) -> AttributePath {
     match at.split_once('.') {
         None if at.is_empty() => AttributePath::root(),
         None => AttributePath::new(at.to_owned()),
-        Some((block, _)) if BLOCKS.contains(&block) => {
-            at.split('.').fold(AttributePath::root(), |path, step| path.attribute(step.to_owned()))
-        }
+        Some((block, _)) if BLOCKS.contains(&block) => at.split('.').fold(AttributePath::root(), |path, step| {
+            let path = path.attribute(step.to_owned());
+            if BLOCKS.contains(&step) || INNER_BLOCKS.contains(&step) { path.index(0) } else { path }
+        }),
         Some((map, key)) => AttributePath::new(map.to_owned()).key(key.to_owned()),
     }
 }

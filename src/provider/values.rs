@@ -2,11 +2,24 @@
 
 use tf_provider::value::Value;
 
+use super::declare::{BLOCKS, INNER_BLOCKS};
 use crate::pipeline::input::{Arguments, Input};
 use crate::plugin::value::{Dynamic, Known, Object};
 
 pub fn arguments(object: &Object) -> Arguments {
-    object.iter().filter_map(|(name, value)| Some((name.clone(), input(value)?))).collect()
+    members(object, &BLOCKS)
+}
+
+/// A block arrives as a list of one object or none, and is read as that object.
+fn members(object: &Object, blocks: &[&str]) -> Arguments {
+    let read = |name: &str, value: &Dynamic| match value {
+        Value::Value(Known::List(items)) if blocks.contains(&name) => match items.first()? {
+            Value::Value(Known::Map(block)) => Some(Input::Map(members(block, &INNER_BLOCKS))),
+            other => input(other),
+        },
+        _ => input(value),
+    };
+    object.iter().filter_map(|(name, value)| Some((name.clone(), read(name, value)?))).collect()
 }
 
 fn input(value: &Dynamic) -> Option<Input> {
@@ -18,7 +31,7 @@ fn input(value: &Dynamic) -> Option<Input> {
         Value::Value(Known::Float(number)) => Input::Text(number.to_string()),
         Value::Value(Known::Text(text)) => Input::Text(text.clone()),
         Value::Value(Known::List(items)) => Input::List(items.iter().filter_map(input).collect()),
-        Value::Value(Known::Map(entries)) => Input::Map(arguments(entries)),
+        Value::Value(Known::Map(entries)) => Input::Map(members(entries, &[])),
     })
 }
 

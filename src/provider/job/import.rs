@@ -163,6 +163,7 @@ impl JobResource {
             return refuse("Its state has no project or no job id.".to_owned());
         };
         let mut state: Object = source.into_iter().filter(|(_, value)| !is_blank(value)).collect();
+        state.entry("timeouts".to_owned()).and_modify(|block| *block = known(vec![block.clone()]));
         let mut arguments = state.clone();
         // These have the old provider's default labels too.
         if let Some(Value::Value(Known::Map(mut labels))) =
