@@ -80,6 +80,14 @@ pub fn plan(record: &Record, spec: &Spec) -> Plan {
     plan_assuming(record, spec, Unknowns::Changed)
 }
 
+/// The strategy that carries out `action`. It is the configured one, unless that cannot start a job afresh.
+pub fn strategy_of(action: Action, spec: &Spec) -> Strategy {
+    match &spec.controls.strategy {
+        Strategy::InPlace { .. } if action == Action::DrainAndLaunch => Strategy::DrainAndLaunch { replay: None },
+        strategy => strategy.clone(),
+    }
+}
+
 pub fn plan_assuming(record: &Record, spec: &Spec, unknowns: Unknowns) -> Plan {
     let places = [("project", &spec.project, &record.project), ("region", &spec.region, &record.region)];
     let moved: BTreeSet<String> = places
@@ -102,7 +110,11 @@ pub fn plan_assuming(record: &Record, spec: &Spec, unknowns: Unknowns) -> Plan {
         None if record.unfinished.is_some() && spec.settings.has_in_flight_only_settings() => Action::InFlight,
         None => Action::None,
         Some(Impact::InFlight) => Action::InFlight,
-        Some(Impact::Fresh) if !spec.controls.replaces_freely => Action::Replace,
+        Some(Impact::Fresh) if !spec.controls.replaces_freely => {
+            let is_plain =
+                |(name, impact): (&String, &Impact)| *impact == Impact::Fresh && is_plain(record, spec, name);
+            if changes.iter().any(is_plain) { Action::Replace } else { Action::DrainAndLaunch }
+        }
         Some(_) => Action::of(&spec.controls.strategy),
     };
     let is_cause = |impact: Impact| action != Action::Replace || impact == Impact::Fresh;
@@ -111,6 +123,27 @@ pub fn plan_assuming(record: &Record, spec: &Spec, unknowns: Unknowns) -> Plan {
         causes: changes.into_iter().filter(|(_, impact)| is_cause(*impact)).map(|(name, _)| name).collect(),
         resumes: !action.launches() && (record.unfinished.is_some() || record.has_other(Role::Candidate)),
     }
+}
+
+/// Whether a change to the field `name` shows in a plan even if `parameters` and the experiments are wholly unknown.
+///
+/// Terraform refuses an update that turns into a replace at apply, and a provider cannot tell that second plan from a
+/// first. So only such a change may ask for a replace; for any other, the provider drains and launches by itself.
+fn is_plain(record: &Record, spec: &Spec, name: &str) -> bool {
+    let needs_engine = || spec.settings.has_in_flight_only_settings() || has_unknown_in_flight_only_settings(spec);
+    match name {
+        _ if spec.stated.contains(name) => true,
+        fields::STREAMING_ENGINE if !record.has_streaming_engine() => needs_engine(),
+        _ => is_removed(spec, name),
+    }
+}
+
+fn is_removed(spec: &Spec, name: &str) -> bool {
+    spec.stated_before.contains(name) && !spec.stated.contains(name) && spec.settings.get(name).is_none()
+}
+
+fn has_unknown_in_flight_only_settings(spec: &Spec) -> bool {
+    fields::in_flight().any(|(field, _)| field.is_in_flight_only() && spec.is_unknown(field.name))
 }
 
 /// The name of the job that `action` launches.
@@ -184,7 +217,8 @@ fn add_settings(changes: &mut Changes, record: &Record, spec: &Spec, unknowns: U
             && (fields::named(key).is_some_and(|field| !field.aliases.is_empty())
                 || [EXPERIMENTS, MODE].contains(&settings::argument_of(key)))
     };
-    for key in keys.into_iter().filter(|key| !spec.is_unknown(key) && !may_be_aliased(key)) {
+    let may_stay = |key: &str| may_be_aliased(key) && !(unknowns == Unknowns::Changed && is_removed(spec, key));
+    for key in keys.into_iter().filter(|key| !spec.is_unknown(key) && !may_stay(key)) {
         if differs(record, key, running.get(key), spec.settings.get(key)) {
             changes.add(if key == MODE { EXPERIMENTS } else { settings::argument_of(key) }, impact(record, key));
         }
@@ -236,21 +270,24 @@ fn add_unfinished(changes: &mut Changes, release: &Release, record: &Record, spe
 fn changes_streaming_engine(record: &Record, spec: &Spec, unknowns: Unknowns) -> bool {
     let is_evident =
         record.job.streaming_engine.is_some() || (record.trust == Trust::Exact && record.unfinished.is_none());
-    let in_flight_unknown =
-        || fields::in_flight().any(|(field, _)| field.is_in_flight_only() && spec.is_unknown(field.name));
+    let may_be_needed = has_unknown_in_flight_only_settings(spec);
     match spec.settings.streaming_engine() {
         // Launching again would not turn off what the SDK or the template turns on.
         Some(false) if record.job.engine_by_default => false,
         Some(wanted) => is_evident && wanted != record.has_streaming_engine(),
-        None if in_flight_unknown() => unknowns == Unknowns::Changed && !record.has_streaming_engine(),
+        None if may_be_needed && !record.has_streaming_engine() => unknowns == Unknowns::Changed,
         None => {
             let was_asked_for = record.deployed.get(fields::STREAMING_ENGINE) == Some("true")
                 && record.trust.is_exact(fields::STREAMING_ENGINE)
                 && record.unfinished.is_none();
-            let may_stay = record.job.engine_by_default
-                || matches!(spec.controls.strategy, Strategy::Automated(_))
-                || [fields::STREAMING_ENGINE, PARAMETERS, EXPERIMENTS].iter().any(|key| spec.unknown.contains(*key));
-            was_asked_for && !may_stay
+            let stays = record.job.engine_by_default || matches!(spec.controls.strategy, Strategy::Automated(_));
+            let may_be_hidden =
+                [fields::STREAMING_ENGINE, PARAMETERS, EXPERIMENTS].iter().any(|key| spec.unknown.contains(*key));
+            let may_stay = match unknowns {
+                Unknowns::Changed => may_be_hidden && !is_removed(spec, fields::STREAMING_ENGINE),
+                Unknowns::Unchanged => may_be_hidden || may_be_needed,
+            };
+            was_asked_for && !stays && !may_stay
         }
     }
 }

@@ -5,25 +5,37 @@ use std::time::Duration;
 use super::controls::{Controls, Deletion, Replay, SeekTarget, Strategy};
 use super::duration::show;
 use super::experiments::{Replacement, Target};
-use super::planner::{Action, Plan};
+use super::planner::{self, Action, Plan};
 use super::problem::{Problem, and_list};
 use super::record::{Record, Status};
 use super::spec::Spec;
 
 /// One sentence for a first launch. It names no value but durations, so that nothing sensitive can reach it.
+///
+/// Terraform plans the second half of a replace as a first launch, so the sentence has to be true of that too.
 pub fn of_create(controls: &Controls) -> String {
-    let takeover = |holder: &str| {
-        let (how, risk) = strategy_words(&takeover_strategy(controls), controls);
-        format!("; {holder} is taken over instead, which {}, and {risk}", lowercase_first(&how))
-    };
-    let detail = match &controls.target {
-        Some(Target::Name(_) | Target::Id(_)) => takeover("if the target job is active, it"),
-        None if controls.upsert => takeover("if a running job has this name, it"),
-        None => String::new(),
-    };
+    format!(
+        "Launches a new job with empty pipeline state, waiting up to {}{}{}.",
+        show(controls.create_timeout),
+        first_seek_words(controls),
+        takeover_words(controls, true)
+    )
+}
+
+fn first_seek_words(controls: &Controls) -> &'static str {
     let seek = controls.replay().filter(|replay| replay.to.is_some());
-    let seek = seek.map_or("", |_| ", after seeking the subscription to the replay target unless that was done before");
-    format!("Launches a new job, waiting up to {}{seek}{detail}.", show(controls.create_timeout))
+    seek.map_or("", |_| "; the subscription first seeks to the replay target, which may give duplicates")
+}
+
+/// Only a pipeline's first launch takes over a target.
+fn takeover_words(controls: &Controls, is_first: bool) -> String {
+    let holder = match &controls.target {
+        Some(Target::Name(_) | Target::Id(_)) if is_first => "if the target job is active, it",
+        _ if controls.upsert => "if a running job has this name, it",
+        _ => return String::new(),
+    };
+    let (how, risk) = strategy_words(&takeover_strategy(controls), controls);
+    format!("; {holder} is taken over instead, which {}, and {risk}", lowercase_first(how.trim_end_matches(',')))
 }
 
 /// A create takes over a job by the service's means only, whatever `rollout.strategy` says of later changes.
@@ -42,6 +54,9 @@ pub fn of_update(plan: &Plan, record: &Record, spec: &Spec) -> String {
         false => format!(" because of {}", and_list(&plan.causes)),
     };
     match plan.action {
+        Action::None | Action::InFlight if plan.resumes && record.unfinished.is_none() => {
+            "Drains the job that an interrupted rollout left beside the current one, which keeps running.".to_owned()
+        }
         Action::None | Action::InFlight if plan.resumes => {
             "Finishes an interrupted rollout without launching it again; the current job keeps running.".to_owned()
         }
@@ -51,8 +66,14 @@ pub fn of_update(plan: &Plan, record: &Record, spec: &Spec) -> String {
         Action::None => "Leaves the job running as it is; only state changes.".to_owned(),
         Action::InFlight => format!("Updates the running job in flight{because}; the job id stays and nothing pauses."),
         Action::Create => {
-            let seek = controls.replay().map_or("", |_| ", after any seek that `replay` still owes");
-            format!("Launches a new job once the old one has ended{seek}; it starts without the old job's state.")
+            let seek = controls.replay().map_or("", |_| ", and any seek that `replay` still owes may give duplicates");
+            let when = match (&record.job.id, record.job.status) {
+                (None, _) => "because the last launch made none",
+                (_, Status::Stopping) => "once the old one has ended",
+                _ => "because the old one has ended",
+            };
+            let takeover = takeover_words(controls, record.deployed.0.is_empty());
+            format!("Launches a new job {when}; it starts with empty pipeline state{seek}{takeover}.")
         }
         Action::Replace => {
             let stop = match controls.deletion {
@@ -61,11 +82,13 @@ pub fn of_update(plan: &Plan, record: &Record, spec: &Spec) -> String {
                 Deletion::Drain | Deletion::Prevent => "drains the job",
             };
             format!(
-                "Terraform {stop} and launches a new one{because}; processing pauses and pipeline state is not kept."
+                "Terraform {stop} and launches a new one{because}; processing pauses and pipeline state is not kept{}{}.",
+                first_seek_words(controls),
+                takeover_words(controls, true)
             )
         }
         _ => {
-            let (how, risk) = strategy_words(&controls.strategy, controls);
+            let (how, risk) = strategy_words(&planner::strategy_of(plan.action, spec), controls);
             let replay = controls.replay().map(|replay| replay_words(replay, record)).unwrap_or_default();
             format!("{how}{because}; {risk}{replay}.")
         }
@@ -116,13 +139,16 @@ fn strategy_words(strategy: &Strategy, controls: &Controls) -> (String, String) 
             "Drains the job, then launches a new one,".to_owned(),
             format!("processing pauses until the new job runs{late_drain}"),
         ),
-        Strategy::BlueGreen { window } => (
-            format!(
-                "Runs a new job beside the old until both pass a whole {} window, then drains the old one,",
-                show(*window)
-            ),
-            format!("output may hold duplicates{late_drain}"),
-        ),
+        Strategy::BlueGreen { window } => {
+            let gate = match window.is_zero() {
+                true => "the new one's start".to_owned(),
+                false => format!("a whole {} window", show(*window)),
+            };
+            (
+                format!("Runs a new job beside the old until both pass {gate}, then drains the old one,"),
+                format!("output may hold duplicates{late_drain}"),
+            )
+        }
     }
 }
 
@@ -133,7 +159,7 @@ fn replay_words(replay: &Replay, record: &Record) -> String {
         Some(SeekTarget::Snapshot(_)) => "`to_snapshot`",
         Some(SeekTarget::Time(_)) => "`to_time`",
     };
-    format!(", and the subscription is sought to {target}, so replayed messages may give duplicates")
+    format!(", and the subscription seeks to {target}, so replayed messages may give duplicates")
 }
 
 /// What else a reviewer should know of a rollout: its gates, its fallback and its longest wait.
@@ -142,7 +168,10 @@ pub fn conditions(plan: &Plan, spec: &Spec) -> Vec<String> {
     let launches = plan.action.launches();
     let by_strategy = launches && !matches!(plan.action, Action::Create | Action::Replace);
     let drains = by_strategy
-        && !matches!(controls.strategy, Strategy::Automated(_) | Strategy::InPlace { drain_if_incompatible: false });
+        && !matches!(
+            planner::strategy_of(plan.action, spec),
+            Strategy::Automated(_) | Strategy::InPlace { drain_if_incompatible: false }
+        );
     let mut lines = Vec::new();
     if let Some(ttl) = controls.snapshot_ttl.filter(|_| drains || (by_strategy && plan.action != Action::InPlace)) {
         lines.push(format!("Before the old job is stopped, a Dataflow snapshot is taken and kept for {}.", show(ttl)));
@@ -166,6 +195,23 @@ pub fn conditions(plan: &Plan, spec: &Spec) -> Vec<String> {
     }
     lines.push(format!("The apply may wait {}.", and_list(waits)));
     lines
+}
+
+/// How far the apply may depart from a plan that depends on unknown values.
+pub fn proviso(plan: &Plan, spec: &Spec) -> &'static str {
+    match spec.controls.strategy_unknown && plan.action.launches() && plan.action != Action::Replace {
+        true if spec.controls.replaces_freely => {
+            "Values known only at apply may choose another strategy, or change nothing."
+        }
+        true => {
+            "Values known only at apply may choose another strategy, or change nothing. If they change what an update \
+             in place cannot, such as the KMS key, the job is drained and a new one launched."
+        }
+        false if plan.action == Action::Replace => {
+            "This depends on values known only at apply, but Terraform replaces the job whatever they turn out to be."
+        }
+        false => "This is the most that can happen: it depends on values known only at apply.",
+    }
 }
 
 pub fn prevented(name: &str) -> Problem {

@@ -25,7 +25,7 @@ fn columns() -> [(Value, Action, Action); 8] {
 }
 
 fn plan(before: &Value, changes: &Value) -> Plan {
-    planner::plan(&deployed(&spec(before)), &spec(&merged(before, changes)))
+    planner::plan(&deployed(&spec(before)), &change(before, &merged(before, changes)))
 }
 
 /// Tries each change under each policy and both kinds of template. `expected` picks from the column's two actions.
@@ -109,6 +109,23 @@ fn what_an_update_cannot_change_needs_a_fresh_job() {
 }
 
 #[test]
+fn a_fresh_job_that_no_argument_of_its_own_asks_for_is_launched_by_the_provider() {
+    let key = json!({ "parameters": { "dataflowKmsKey": "key" } });
+    for (before, changes) in [
+        (json!({}), key.clone()),
+        (key, json!({ "parameters": null })),
+        (json!({}), json!({ "parameters": { "zone": "us-east1-b" } })),
+        (json!({}), json!({ "parameters": { "workerZone": UNKNOWN } })),
+        (json!({}), json!({ "additional_experiments": ["streaming_mode_at_least_once"] })),
+    ] {
+        assert_eq!(plan(&before, &changes).action, Action::DrainAndLaunch, "{changes} on {before}");
+    }
+    for (name, value) in [("kms_key_name", "key"), ("enable_streaming_engine", "true"), ("zone", "us-central1-f")] {
+        assert_eq!(plan(&json!({ name: value }), &json!({ name: null })).action, Action::Replace, "{name}");
+    }
+}
+
+#[test]
 fn a_move_is_always_terraforms_replace() {
     let changes = [
         json!({ "project": "other" }),
@@ -167,7 +184,7 @@ fn a_named_replay_target_is_used_once() {
 fn a_successor_on_its_way_is_not_ignored() {
     let spec = spec(&json!({ "additional_experiments": [PARALLEL, OVERLAP_10M] }));
     let mut record = deployed(&spec);
-    record.others.push(Other { id: "job-2".into(), role: Role::Successor });
+    record.others.push(Other { id: "job-2".into(), role: Role::Successor, release: None });
     assert_eq!(planner::plan(&record, &spec).action, Action::ParallelReplace);
 }
 

@@ -44,8 +44,17 @@ pub fn merged(base: &Value, changes: &Value) -> Value {
 
 /// Reads a Flex job named `orders`, with `changes`. A null removes an argument.
 pub fn read(changes: &Value) -> (Spec, Vec<Problem>) {
-    let base = json!({ "name": "orders", "container_spec_gcs_path": "gs://templates/v1" });
-    Spec::read(&arguments(&merged(&base, changes)))
+    Spec::read(&job(changes))
+}
+
+fn job(changes: &Value) -> Arguments {
+    arguments(&merged(&json!({ "name": "orders", "container_spec_gcs_path": "gs://templates/v1" }), changes))
+}
+
+/// The spec of `after`, for a pipeline that was last applied as `before`.
+#[track_caller]
+pub fn change(before: &Value, after: &Value) -> Spec {
+    spec(after).after(&job(before))
 }
 
 #[track_caller]

@@ -13,6 +13,7 @@ fn policies() -> impl Strategy<Value = Value> {
     let lists = [
         json!([]),
         json!([IN_PLACE]),
+        json!(["streaming_mode_at_least_once"]),
         json!([PARALLEL, STOP_30M]),
         json!([PARALLEL, OVERLAP_10M, "create_or_update_job"]),
     ];
@@ -39,7 +40,10 @@ fn choices() -> Value {
         "kms_key_name": [null, "key"],
         "labels": [null, { "team": "a" }, { "team": "b" }],
         "triggers": [null, { "image": "1" }],
-        "parameters": [null, { "table": "a" }, { "table": "b", "numWorkers": 2 }, { "experiments": "use_runner_v2" }],
+        "parameters": [
+            null, { "table": "a" }, { "table": "b", "numWorkers": 2 }, { "experiments": "use_runner_v2" },
+            { "dataflowKmsKey": "other" }, { "enableStreamingEngine": true }, { "zone": "us-east1-b" },
+        ],
     })
 }
 
@@ -68,7 +72,7 @@ fn blurred(value: &Value, bits: &mut impl Iterator<Item = bool>) -> Value {
 }
 
 fn blurs() -> impl Strategy<Value = Vec<bool>> {
-    proptest::collection::vec(proptest::bool::weighted(0.1), 32)
+    proptest::collection::vec(proptest::bool::weighted(0.15), 32)
 }
 
 fn strength(action: Action) -> u8 {
@@ -102,7 +106,7 @@ proptest! {
     #[test]
     fn editing_the_policy_restarts_nothing(before in configurations(), policy in policies()) {
         let (after, problems) = read(&merged(&before, &policy));
-        prop_assume!(problems.is_empty());
+        prop_assume!(problems.is_empty() && after.settings.mode() == spec(&before).settings.mode());
         prop_assert_eq!(planner::plan(&deployed(&spec(&before)), &after).action, Action::None);
     }
 
@@ -120,6 +124,11 @@ proptest! {
         prop_assert_eq!(read(&blurred(&configuration, &mut bits.into_iter())).1, []);
     }
 
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 4000, ..seeded() })]
+
     #[test]
     fn the_action_at_apply_lies_between_those_for_unknowns_unchanged_and_changed(
         before in configurations(),
@@ -127,13 +136,13 @@ proptest! {
         bits in blurs(),
     ) {
         let record = deployed(&spec(&before));
-        let at_plan = spec(&blurred(&after, &mut bits.into_iter()));
-        let at_apply = planner::plan(&record, &spec(&after));
-        // The exception, which is tested below: an unknown value may stand in for an argument that was removed.
-        let is_removed = |name: &str| !before[name].is_null() && after[name].is_null();
-        prop_assume!(!is_removed("enable_streaming_engine") && !is_removed("kms_key_name"));
+        let at_plan = change(&before, &blurred(&after, &mut bits.into_iter()));
+        let at_apply = planner::plan(&record, &change(&before, &after));
         let [least, most] = [Unknowns::Unchanged, Unknowns::Changed].map(|it| planner::plan_assuming(&record, &at_plan, it));
         prop_assert!(strength(most.action) >= strength(at_apply.action), "{most:?} became {at_apply:?}");
+        if most.action == least.action && !at_plan.controls.strategy_unknown && most.action != Action::Replace {
+            prop_assert_eq!(most.action, at_apply.action);
+        }
         // Which of the launching actions it is may wait on an unknown policy.
         prop_assert!(strength(least.action).min(2) <= strength(at_apply.action), "{least:?} became {at_apply:?}");
     }
@@ -142,12 +151,12 @@ proptest! {
 /// Assuming the worst here would destroy the job in every plan with an unknown `merge()`.
 #[test]
 fn what_an_unknown_value_may_imply_for_other_arguments_does_not_plan_a_replace() {
-    let action = |before: &Value, after: Value| planner::plan(&deployed(&spec(before)), &spec(&after)).action;
+    let action = |before: &Value, after: Value| planner::plan(&deployed(&spec(before)), &change(before, &after)).action;
     let with_engine = json!({ "parameters": { "enableStreamingEngine": true } });
     let with_key = json!({ "parameters": { "dataflowKmsKey": "key" } });
     for before in [&with_engine, &with_key, &json!({})] {
         assert_eq!(action(before, json!({ "parameters": UNKNOWN })), Action::InPlace);
     }
     assert_eq!(action(&with_engine, json!({ "additional_experiments": UNKNOWN })), Action::InPlace);
-    assert_eq!(action(&with_engine, json!({ "min_workers": UNKNOWN })), Action::InFlight);
+    assert_eq!(action(&with_engine, json!({ "min_workers": UNKNOWN })), Action::DrainAndLaunch);
 }

@@ -3,12 +3,15 @@
 use serde_json::{Value, json};
 use terraform_provider_dataflow::pipeline::controls::Deletion;
 use terraform_provider_dataflow::pipeline::request::Handover;
+use terraform_provider_dataflow::pipeline::spec::Spec;
 
 use crate::fixtures::*;
 
 #[track_caller]
 fn assert_same(typed: Value, clean: Value) {
-    assert_eq!(spec(&typed), spec(&clean), "{typed}");
+    // Which spelling was used decides only who launches a fresh job, Terraform or the provider.
+    let meaning = |arguments| Spec { stated: Default::default(), ..spec(arguments) };
+    assert_eq!(meaning(&typed), meaning(&clean), "{typed}");
 }
 
 #[test]

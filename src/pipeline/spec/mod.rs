@@ -5,7 +5,7 @@ mod checks;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::controls::Controls;
-use super::fields::{self, FIELDS, Field};
+use super::fields::{self, FIELDS, Field, Impact};
 use super::input::{Arguments, Input, Reader};
 use super::problem::Problem;
 use super::secrets::{self, Secrets};
@@ -34,6 +34,10 @@ pub struct Spec {
     pub unknown_secrets: BTreeSet<String>,
     pub transform_names: BTreeMap<String, String>,
     pub controls: Controls,
+    /// Of the fields that need a fresh job, those set by their own argument and not only by an alias in `parameters`.
+    pub stated: BTreeSet<&'static str>,
+    /// The same, for the configuration that was last applied.
+    pub stated_before: BTreeSet<&'static str>,
 }
 
 impl Spec {
@@ -65,9 +69,16 @@ impl Spec {
             settings: draft.settings,
             unknown: draft.unknown,
             controls,
+            stated: stated(arguments),
+            stated_before: BTreeSet::new(),
         };
         checks::check(&spec, experiments.automated, &mut draft.reader);
         (spec, draft.reader.problems)
+    }
+
+    /// The spec as a change to a pipeline whose arguments were `prior`.
+    pub fn after(self, prior: &Arguments) -> Self {
+        Self { stated_before: stated(prior), ..self }
     }
 
     pub fn is_unknown(&self, key: &str) -> bool {
@@ -82,6 +93,12 @@ impl Spec {
             self.settings.entries(PARAMETERS).filter(|(name, value)| secrets::looks_secret(name) && value.len() > 5);
         secrets::redact(text, self.secrets.0.values().map(String::as_str).chain(plain.map(|(_, value)| value)))
     }
+}
+
+fn stated(arguments: &Arguments) -> BTreeSet<&'static str> {
+    let reader = Reader::new(arguments);
+    let fresh = FIELDS.iter().filter(|field| field.impact == Impact::Fresh);
+    fresh.map(|field| field.name).filter(|name| reader.is_set(name)).collect()
 }
 
 /// An unknown map of parameters may turn out to hold `experiments`.
@@ -225,15 +242,17 @@ impl<'a> Draft<'a> {
         self.reader.parsed("project", forms::project)
     }
 
-    /// Without a region, the zone decides.
+    /// Without a region, the argument `zone` decides. Its alias may not, because a plan cannot always see that.
     fn read_region(&mut self) -> Option<String> {
         let is_stated = self.reader.is_set("region");
-        if self.reader.is_unknown("region") || (!is_stated && self.unknown.contains(fields::ZONE)) {
+        if self.reader.is_unknown("region") || (!is_stated && self.reader.is_unknown(fields::ZONE)) {
             self.unknown.insert("region".to_owned());
         }
         match is_stated {
             true => self.reader.parsed("region", region::region),
-            false => self.settings.get(fields::ZONE).and_then(region::of_zone).map(str::to_owned),
+            false => (self.reader.text(fields::ZONE).and(self.settings.get(fields::ZONE)))
+                .and_then(region::of_zone)
+                .map(str::to_owned),
         }
     }
 

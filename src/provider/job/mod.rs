@@ -150,7 +150,7 @@ impl JobResource {
     ) -> Option<(Object, Private)> {
         let cloud = self.context.cloud().or_report(diags)?;
         let mut stored = self.located(&prior, private).await.or_report(diags)?;
-        let spec = self.interpret_planned(&planned, config);
+        let spec = self.interpret_planned(&planned, config).after(&values::arguments(&prior));
         let outcome = rollout::update(cloud, &mut stored.record, &spec).await;
         let state = if report_outcome(diags, outcome) {
             stored.leave_open(prior, planned, spec.settings);

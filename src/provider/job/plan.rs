@@ -7,7 +7,7 @@ use super::attributes::{self, JOB_TYPE, OF_A_ROLLOUT, OF_THE_JOB};
 use super::schema::{ACTION, SUMMARY};
 use super::{JobResource, Stored};
 use crate::google::Location;
-use crate::pipeline::controls::Deletion;
+use crate::pipeline::controls::{Controls, Deletion};
 use crate::pipeline::planner::{self, Action, Plan, Unknowns};
 use crate::pipeline::problem::Problem;
 use crate::pipeline::record::{Record, Status, Trust};
@@ -16,7 +16,7 @@ use crate::pipeline::spec::{SECRET_PARAMETERS, Spec};
 use crate::pipeline::{fields, summary};
 use crate::plugin::value::{Dynamic, Object, is_wholly_known};
 use crate::provider::report::{OrReport, report};
-use crate::provider::values::{known, object};
+use crate::provider::values::{self, known, object};
 use crate::rollout::preflight;
 
 /// The arguments besides the job's settings that a summary's words depend on.
@@ -62,6 +62,7 @@ impl JobResource {
     ) -> Option<(Object, Vec<AttributePath>)> {
         let record = &stored.record;
         let (mut planned, spec) = self.checked(diags, config)?;
+        let spec = spec.after(&values::arguments(prior));
         let plan = planner::plan(record, &spec);
         let least = planner::plan_assuming(record, &spec, Unknowns::Unchanged);
         let is_wholly_known = planned.values().all(is_wholly_known);
@@ -79,6 +80,8 @@ impl JobResource {
         let is_certain = plan.action == least.action
             && (plan.action != Action::None || is_wholly_known)
             && !(spec.controls.strategy_unknown && plan.action.launches() && plan.action != Action::Create);
+        let applied = self.interpret_state(prior).controls;
+        let spec = if plan.action == Action::Replace { stopping_as(&applied, spec) } else { spec };
         let summary = summary::of_update(&plan, record, &spec);
         let has_certain_summary = is_certain && plan == least && has_certain_words(&planned, &spec);
         planned.extend(object([
@@ -100,10 +103,15 @@ impl JobResource {
             report(diags, [announcement(&plan, record, &spec, summary, is_certain)]);
             report(diags, summary::cautions(&plan, record, &spec));
         }
+        // A drain that no strategy asked for stands in for a replace, so it is refused wherever that would be.
+        let stands_in = least.action == Action::DrainAndLaunch && !spec.controls.replaces_freely;
+        if (plan.action == Action::Replace || stands_in) && applied.deletion == Deletion::Prevent {
+            report(diags, [summary::prevented(&record.job.name)]);
+        }
         if plan.action != Action::Replace {
             return Some((planned, Vec::new()));
         }
-        self.check_replacement(diags, prior, record, &spec).await;
+        self.check_replacement(diags, record, &spec).await;
         // Terraform replaces only for an attribute whose value changes, and a cause may be hidden in `parameters`.
         let changed =
             plan.causes.iter().filter(|name| planned.get(*name) != prior.get(*name) && prior.contains_key(*name));
@@ -159,14 +167,19 @@ impl JobResource {
     }
 
     /// Terraform stops the old job before it creates the new one, so what would then go wrong is said now.
-    async fn check_replacement(&self, diags: &mut Diagnostics, prior: &Object, record: &Record, spec: &Spec) {
-        if self.interpret_state(prior).controls.deletion == Deletion::Prevent {
-            report(diags, [summary::prevented(&record.job.name)]);
-        }
+    async fn check_replacement(&self, diags: &mut Diagnostics, record: &Record, spec: &Spec) {
         if let (Ok(cloud), Some(location)) = (self.context.cloud(), wanted_location(record, spec)) {
             report(diags, preflight::name_clash(cloud, &location, record, spec).await);
         }
     }
+}
+
+/// Terraform destroys a resource with the arguments in its state, whatever the same plan changes them to.
+fn stopping_as(applied: &Controls, mut spec: Spec) -> Spec {
+    let controls = &mut spec.controls;
+    (controls.deletion, controls.delete_timeout) = (applied.deletion, applied.delete_timeout);
+    controls.cancel_late_drain = applied.cancel_late_drain;
+    spec
 }
 
 fn announcement(plan: &Plan, record: &Record, spec: &Spec, summary: String, is_certain: bool) -> Problem {
@@ -175,10 +188,9 @@ fn announcement(plan: &Plan, record: &Record, spec: &Spec, summary: String, is_c
         Action::Replace => "destroy, then create",
         action => action.name(),
     };
-    let proviso =
-        if is_certain { "" } else { " This is the most that can happen: it depends on values known only at apply." };
+    let proviso = if is_certain { "" } else { summary::proviso(plan, spec) };
     Problem::warning("", format!("Rollout of {}: {what}", record.job.name))
-        .cause(format!("{summary}{proviso}"))
+        .cause(format!("{summary} {proviso}").trim_end())
         .fix(summary::conditions(plan, spec).join(" "))
 }
 

@@ -31,9 +31,11 @@ fn field(field: &Field) -> Declared {
     };
     let impact = match field.impact {
         Impact::InFlight if field.is_in_flight_only() => " It needs Streaming Engine, and changes in flight.",
-        Impact::InFlight => " With Streaming Engine it changes in flight.",
+        Impact::InFlight => " With Streaming Engine it changes in flight; without, a change takes a new job.",
         Impact::Relaunch => "",
-        Impact::Fresh => " It cannot be updated in place.",
+        Impact::Fresh => {
+            " An update in place cannot change it, so with no other strategy a change replaces the resource."
+        }
     };
     let description =
         format!("{}{impact}{}", field.description, if field.flex_only { " Flex templates only." } else { "" });
@@ -68,7 +70,8 @@ fn job_arguments() -> Vec<Declared> {
             PARAMETERS,
             text_map(),
             "The template's parameters. A null is left out and an empty string is sent. A runner option such as \
-             `maxNumWorkers`, `max_num_workers` or `experiments` means the same as its argument.",
+             `maxNumWorkers`, `max_num_workers` or `experiments` means the same as its argument. Where the argument \
+             would replace the resource, the option rolls out as `drain_and_launch` instead.",
         ),
         (name, secrets),
         optional(
@@ -146,7 +149,8 @@ fn outputs() -> Vec<Declared> {
             ACTION,
             Text,
             "How the planned change rolls out, or how the last one did: `create`, `none`, `in_flight`, `in_place`, \
-             `stop_and_replace`, `parallel_replace`, `drain_and_launch` or `blue_green`.",
+             `stop_and_replace`, `parallel_replace`, `drain_and_launch` or `blue_green`. When Terraform replaces the \
+             resource, it is `create`. It is unknown if it depends on an unknown value.",
         ),
         computed(SUMMARY, Text, "One sentence on what will happen, which arguments cause it, and what it risks."),
     ]
@@ -154,7 +158,13 @@ fn outputs() -> Vec<Declared> {
 
 fn rollout() -> Block {
     let arguments = [
-        optional("strategy", Text, "`drain_and_launch` or `blue_green`. Unset, `additional_experiments` decides."),
+        optional(
+            "strategy",
+            Text,
+            "`drain_and_launch` drains the job and then launches the new one. `blue_green` runs the new job beside the \
+             old one, and drains the old one once both have passed a whole `window`. Unset, `additional_experiments` \
+             decides, and the default is an update in place.",
+        ),
         optional(
             "on_incompatible",
             Text,
@@ -178,7 +188,7 @@ fn rollout() -> Block {
             "Take a Dataflow snapshot before a rollout stops a job, and keep it this long, up to `30d`. Only an SDK \
              launch can restore one.",
         ),
-        optional("window", Text, "For `blue_green`: the pipeline's longest window, or `0s` if it has none."),
+        optional("window", Text, "Required by `blue_green`: the pipeline's longest window, or `0s` if it has none."),
     ];
     let replay = block(
         "Seeks a Pub/Sub subscription between the stop and the launch of `drain_and_launch`. With no target, it seeks \
@@ -203,10 +213,14 @@ fn rollout() -> Block {
          and a metric that is still missing six minutes later fails.",
         [
             optional("period", Text, "How long the job must stay running, such as `10m`. Required."),
-            optional("max_watermark_age", Text, "The oldest that the data watermark may be."),
-            optional("max_backlog_bytes", Number, "The largest backlog, summed over all stages."),
-            optional("max_backlog_elements", Number, "The same, in elements."),
-            optional("max_errors", Number, "The most error messages that the job may log."),
+            optional("max_watermark_age", Text, "How far the data watermark may lag, such as `5m`."),
+            optional("max_backlog_bytes", Number, "The largest backlog in bytes, summed over all stages."),
+            optional("max_backlog_elements", Number, "The largest backlog in elements, summed over all stages."),
+            optional(
+                "max_errors",
+                Number,
+                "The most error messages that the job may log. One more fails the gate at once.",
+            ),
         ],
         [],
     );
@@ -219,14 +233,18 @@ fn rollout() -> Block {
 
 fn timeouts() -> Block {
     let arguments = [
-        optional("create", Text, "The default is `30m`, plus the health period and what a takeover may need."),
+        optional(
+            "create",
+            Text,
+            "How long a first launch may take. The default is `30m`, plus the health period and what a takeover may need.",
+        ),
         optional(
             "update",
             Text,
-            "The default is `30m`, plus the health period and the strategy's overlap, stop limit or windows. A drain \
+            "How long a rollout may take. The default is `30m`, plus the health period and the strategy's overlap, stop limit or windows. A drain \
              that the provider asks for, the launch after it and a rollback each get this long.",
         ),
-        optional("delete", Text, "The default is `1h`."),
+        optional("delete", Text, "How long a destroy may wait for the job to end. The default is `1h`."),
     ];
     block("Bounds on every wait. Each plan says how long its apply may wait.", arguments, [])
 }
