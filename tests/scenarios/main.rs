@@ -3,15 +3,28 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod acceptance;
+mod blue_green;
+mod conflicts;
 mod data_sources;
+mod decision_table;
+mod drain_and_launch;
 mod drift;
 mod faults;
+mod health;
 mod interruptions;
 mod lifecycle_options;
 mod moving_in;
+mod plan_output;
 mod query;
 mod real_configs;
+mod replacements;
+mod replay;
 mod secrets;
 mod snapshots;
 mod state_format;
+mod strategies;
 mod templates;
+mod unknowns;
+mod updates;
+mod upsert;

@@ -41,7 +41,7 @@ impl World {
             self.init().ok();
         }
         // Through the environment, the flag lands after the subcommand and before any positional argument.
-        Running::start(self.command(&*CLI).args(arguments).env("TF_CLI_ARGS", "-no-color"))
+        Running::start(self.command(&*CLI).args(arguments).env("TF_CLI_ARGS", "-no-color")).with_patience(self.patience)
     }
 
     #[track_caller]

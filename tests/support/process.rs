@@ -11,8 +11,12 @@ use tempfile::NamedTempFile;
 pub const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Polls until `probe` gives a value; `None` once patience runs out.
-pub fn poll<T>(mut probe: impl FnMut() -> Option<T>) -> Option<T> {
-    let deadline = Instant::now() + PATIENCE;
+pub fn poll<T>(probe: impl FnMut() -> Option<T>) -> Option<T> {
+    poll_for(PATIENCE, probe)
+}
+
+fn poll_for<T>(patience: Duration, mut probe: impl FnMut() -> Option<T>) -> Option<T> {
+    let deadline = Instant::now() + patience;
     loop {
         match probe() {
             None if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(4)),
@@ -26,6 +30,7 @@ pub struct Running {
     child: Child,
     description: String,
     started: Instant,
+    patience: Duration,
     stdout: NamedTempFile,
     stderr: NamedTempFile,
 }
@@ -39,7 +44,12 @@ impl Running {
         let child =
             command.process_group(0).stdin(Stdio::null()).stdout(writer(&stdout)).stderr(writer(&stderr)).spawn();
         let child = child.unwrap_or_else(|error| panic!("cannot run `{description}`: {error}"));
-        Self { child, description, started: Instant::now(), stdout, stderr }
+        Self { child, description, started: Instant::now(), patience: PATIENCE, stdout, stderr }
+    }
+
+    pub fn with_patience(mut self, patience: Duration) -> Self {
+        self.patience = patience;
+        self
     }
 
     pub fn is_running(&mut self) -> bool {
@@ -53,7 +63,7 @@ impl Running {
 
     #[track_caller]
     pub fn wait(mut self) -> Run {
-        let Some(status) = poll(|| self.child.try_wait().unwrap()) else {
+        let Some(status) = poll_for(self.patience, || self.child.try_wait().unwrap()) else {
             panic!("`{}` did not end:\n{}", self.description, self.output());
         };
         Run {

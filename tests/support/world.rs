@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::time::Duration;
 
 use tempfile::TempDir;
 use terraform_provider_dataflow::emulator::Settings;
@@ -27,6 +28,8 @@ pub struct World {
     environment: Mutex<BTreeMap<String, OsString>>,
     pub(super) initialized: AtomicBool,
     pub(super) plans_made: AtomicUsize,
+    /// How long one CLI command may run.
+    pub(super) patience: Duration,
 }
 
 impl World {
@@ -55,6 +58,19 @@ impl World {
         world
     }
 
+    /// Reaches the real services with the developer's own environment and credentials, and waits as long as they take.
+    pub fn on_google_cloud() -> Self {
+        let mut world = Self::new();
+        let is_kept = |name: &String| name.starts_with("TF_") || name == "CHECKPOINT_DISABLE";
+        let inherited = std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
+        let environment = world.environment.get_mut().unwrap();
+        environment.retain(|name, _| is_kept(name));
+        environment.extend(inherited.filter(|(name, _)| !is_kept(name) && name != "DATAFLOW_EMULATOR_HOST"));
+        // Beyond any of the provider's default timeouts, so that it is the provider that gives up and saves its state.
+        world.patience = Duration::from_secs(6 * 3600);
+        world
+    }
+
     fn with_mirror(peer_mirror: Option<PathBuf>) -> Self {
         let world = Self {
             emulator: Served::start(Settings { time_scale: TIME_SCALE, ..Settings::default() }),
@@ -63,6 +79,7 @@ impl World {
             environment: Mutex::default(),
             initialized: AtomicBool::new(false),
             plans_made: AtomicUsize::new(0),
+            patience: super::process::PATIENCE,
         };
         super::put_templates(&world);
         world.put_subscription(SUBSCRIPTION, TOPIC);
