@@ -16,6 +16,8 @@ use super::spec::{SECRET_PARAMETERS, Spec};
 use super::stamp;
 
 const GOOGLE_BUCKET: &str = "gs://dataflow-templates";
+const OPTION_PREFIXES: [&str; 4] =
+    ["streaming_mode_", "update_strategy_", "parallel_replace_job_", experiments::UPSERT];
 const TEMPLATE_LABELS: [&str; 2] = ["goog-dataflow-provided-template-name", "goog-dataflow-provided-template-version"];
 
 /// Options that Beam or the launcher set, in lower case and without underscores.
@@ -105,8 +107,11 @@ impl Readback {
         let lists = ["/experiments", "/serviceOptions", "/sdkPipelineOptions/options/experiments"];
         let lists = lists.iter().filter_map(|pointer| job.environment.pointer(pointer)?.as_array());
         let entries: BTreeSet<&str> = lists.flatten().filter_map(Value::as_str).collect();
-        let (parsed, _) = experiments::parse(entries.iter().copied(), false);
-        for entry in &parsed.others {
+        // The parser checks the spelling of whatever it does not know, which is wasted on the service's additions.
+        let is_option = |entry: &&str| OPTION_PREFIXES.iter().any(|prefix| entry.starts_with(prefix));
+        let (known, others): (Vec<&str>, Vec<&str>) = entries.iter().copied().partition(is_option);
+        let (parsed, _) = experiments::parse(known, false);
+        for entry in parsed.others.iter().map(String::as_str).chain(others) {
             settings.set(settings::key(EXPERIMENTS, entry), "");
         }
         let stated_mode = job.environment.get("streamingMode").and_then(Value::as_str).and_then(Mode::named);
@@ -162,8 +167,14 @@ impl Readback {
     }
 
     /// How this job differs from `deployed`. `before` is the job that had those settings, if it can still be read, and
-    /// `declared` names the template's parameters.
-    pub fn drift(&self, deployed: &Settings, before: Option<&Self>, declared: &BTreeSet<String>) -> Drift {
+    /// `declared` names the template's parameters. `has_secrets` says that the job has write-only ones.
+    pub fn drift(
+        &self,
+        deployed: &Settings,
+        before: Option<&Self>,
+        declared: &BTreeSet<String>,
+        has_secrets: bool,
+    ) -> Drift {
         let mut drift = Drift::new();
         let reports = |argument| self.settings.entries(argument).next().is_some();
         let shows_removals = before.is_some_and(|before| self.says_as_much_as(before));
@@ -197,7 +208,7 @@ impl Readback {
             };
             if is_evident {
                 // A parameter that the configuration does not show may be a write-only one.
-                let is_hidden = argument == PARAMETERS && (set.is_none() || looks_secret(entry));
+                let is_hidden = argument == PARAMETERS && ((set.is_none() && has_secrets) || looks_secret(entry));
                 drift.insert(key.to_owned(), now.map(|now| if is_hidden { CHANGED_OUTSIDE } else { now }.to_owned()));
             }
         }

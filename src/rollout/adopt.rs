@@ -69,7 +69,7 @@ async fn find_live(waiter: &mut Waiter<'_>, location: &Location, wanted: &str) -
 }
 
 /// Whether the job got its suffix from a blue-green release, and not from its configuration.
-fn is_green(job: &Job) -> bool {
+pub fn is_green(job: &Job) -> bool {
     job.name.ends_with(request::GREEN_SUFFIX) && jobs::stamp(job).is_some_and(|stamp| stamp.blue_green)
 }
 

@@ -51,7 +51,7 @@ pub async fn compare(cloud: &Cloud, record: &mut Record) -> google::Result<()> {
     if is_uncompared {
         let parameters = metadata.iter().flat_map(|metadata| &metadata.parameters);
         let declared: BTreeSet<String> = parameters.map(|parameter| parameter.name.clone()).collect();
-        let mut drift = now.drift(&record.deployed, before.as_ref(), &declared);
+        let mut drift = now.drift(&record.deployed, before.as_ref(), &declared, record.job.has_secrets);
         // What an earlier look found still holds of an in-flight setting, which a new job inherits.
         for (field, _) in fields::in_flight() {
             if let Some(earlier) = record.drift.remove(field.name) {

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
+use super::adopt;
 use super::jobs::{self, state_word};
 use crate::google::{Job, JobState};
 use crate::pipeline::fields::Impact;
 use crate::pipeline::gates::show_time;
 use crate::pipeline::problem::{Problem, and_list};
-use crate::pipeline::record::{Record, Role, Status};
+use crate::pipeline::record::{CHANGED_OUTSIDE, Record, Role, Status};
 use crate::pipeline::settings;
 
 /// Completes "Job X …": `is running`, `was drained`.
@@ -26,12 +27,16 @@ pub fn fate(state: &str) -> String {
 /// Which jobs run now.
 pub fn situation(record: &Record) -> String {
     let name = &record.job.name;
+    if record.job.id.is_none() && !record.may_be_active() {
+        return "Now: This resource has no job.".to_owned();
+    }
     let mut lines = vec![match (&record.job.id, record.job.status) {
         (None, _) => format!("No job of {name} is known to run."),
         (Some(id), Status::Gone) => format!("Dataflow has no record of job {id} ({name})."),
         (Some(id), status) => {
+            let is_as_deployed = record.deployed_job.as_ref() == Some(id) && record.drift.is_empty();
             let settings = match record.unfinished {
-                None if !status.is_over() && !record.deployed.0.is_empty() => ", with the settings that are in state",
+                None if !status.is_over() && is_as_deployed => ", with the settings that are in state",
                 _ => "",
             };
             format!("Job {id} ({name}) {}{settings}.", fate(&record.job.state))
@@ -73,6 +78,9 @@ pub fn name_held(record: &Record, holder: &Job) -> Problem {
         record.console_url(&holder.id)
     ));
     let ways = match record.job.id {
+        None if adopt::is_green(holder) => {
+            "It is this pipeline's job after a blue-green release, so a launch would run the pipeline twice. Import it:"
+        }
         None => {
             "To replace it, add `create_or_update_job` to `additional_experiments`. To manage it as it runs, import it:"
         }
@@ -80,7 +88,7 @@ pub fn name_held(record: &Record, holder: &Job) -> Problem {
     };
     // Terraform leaves indented lines unwrapped.
     let block: Vec<String> = import_block(record, holder).lines().map(|line| format!("  {line}")).collect();
-    held.fix(format!("{ways}\n\n{}", block.join("\n")))
+    held.fix(format!("{ways}\n\n{}\n\n`NAME` is the resource's own name in the configuration.", block.join("\n")))
 }
 
 pub fn lost(record: &Record, usurper: &Job) -> Problem {
@@ -98,12 +106,12 @@ pub fn what_happened(record: &Record) -> String {
     let time = |word: &str| record.job.since.map(|time| format!(" {word} {}", show_time(time))).unwrap_or_default();
     match record.job.status {
         Status::Gone => format!(
-            "Dataflow has no record of job {id}: a job expires from history 30 days after it ends. When last seen, it was {}{}.",
+            "Dataflow has no record of job {id}: a job expires from history 30 days after it ends. When last seen, it had been {}{}.",
             state_word(&record.job.state),
             time("since")
         ),
         Status::Ended => format!("Job {id} {}{}.", fate(&record.job.state), time("at")),
-        _ => format!("Job {id} {}{}.", fate(&record.job.state), time("since")),
+        _ => format!("Job {id} has been {}{}.", state_word(&record.job.state), time("since")),
     }
 }
 
@@ -113,7 +121,8 @@ pub fn not_running(record: &Record, errors: &str) -> Option<Problem> {
         Status::Paused => (fate(&record.job.state), "Resume it, or cancel it. An apply fails while it is paused."),
         Status::Gone if record.job.id.is_none() => ("was not launched".to_owned(), "An apply launches it."),
         Status::Gone => ("has expired from history".to_owned(), "An apply launches a new job."),
-        Status::Stopping | Status::Ended => (fate(&record.job.state), "An apply launches a new job."),
+        Status::Stopping => (fate(&record.job.state), "An apply waits for it to end, and launches a new job."),
+        Status::Ended => (fate(&record.job.state), "An apply launches a new job."),
     };
     let link = record.job.id.as_ref().filter(|_| record.job.status != Status::Gone);
     let link = link.map(|id| format!("\n{}", record.console_url(id))).unwrap_or_default();
@@ -145,10 +154,17 @@ pub fn drift(record: &Record, job: Option<&Job>, now: Timestamp) -> Option<Probl
             format!("Job {} was launched{} with other settings than state has", job.id, at(job.create_time)),
         ),
     };
+    // `ignore_changes` works on values that state shows.
+    let fix = match record.drift.values().any(|value| value.as_deref() == Some(CHANGED_OUTSIDE)) {
+        true => "An apply undoes the change.",
+        false => {
+            "An apply undoes the change, unless the configuration has the new values or lists them in `ignore_changes`."
+        }
+    };
     Some(
         Problem::warning("", format!("Job {} {headline} outside Terraform", record.job.name))
             .cause(format!("{event}. It differs in {differences}.\n{}", record.console_url(&job.id)))
-            .fix("An apply undoes the change, unless the configuration has the new values or lists them in `ignore_changes`."),
+            .fix(fix),
     )
 }
 
@@ -159,7 +175,7 @@ pub fn uncompared(record: &Record, reason: &str) -> Problem {
 }
 
 pub fn overwritten_template(record: &Record) -> Option<Problem> {
-    (record.template_was_overwritten() && record.unfinished.is_none() && !record.job.status.is_over()).then(|| {
+    (record.template_was_overwritten() && record.unfinished.is_none()).then(|| {
         Problem::warning("", format!("The template of job {} has changed", record.job.name))
             .cause("Its path holds other content than the job was launched from. The next launch, whatever its cause, runs the new content.")
             .fix("Set `on_template_change` to `redeploy` to roll it out, or to `ignore`. A path for each release avoids this.")

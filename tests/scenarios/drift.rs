@@ -150,11 +150,11 @@ fn an_outside_update_that_is_reverted_outside_leaves_no_drift() {
 fn a_job_that_no_longer_runs_shows_with_what_happened_and_when() {
     let world = World::new();
     let fates = [
-        ("failed", Act::Fail("The workers ran out of memory.".into()), "failed", "at"),
-        ("cancelled", Act::Cancel, "was cancelled", "at"),
-        ("drained", Act::Drain, "was drained", "at"),
-        ("draining", Act::Drain, "is draining", "since"),
-        ("paused", Act::Pause, "is paused", "since"),
+        ("failed", Act::Fail("The workers ran out of memory.".into()), "failed", "failed at"),
+        ("cancelled", Act::Cancel, "was cancelled", "was cancelled at"),
+        ("drained", Act::Drain, "was drained", "was drained at"),
+        ("draining", Act::Drain, "is draining", "has been draining since"),
+        ("paused", Act::Pause, "is paused", "has been paused since"),
     ];
     let block = |name: &str| {
         let from = if name == "draining" { "never-drains" } else { "v1" };
@@ -171,10 +171,10 @@ fn a_job_that_no_longer_runs_shows_with_what_happened_and_when() {
 
     let plan = world.plan();
     plan.has_changes().says("Job expired has expired from history").says("The workers ran out of memory.");
-    for (name, _, fate, preposition) in fates {
+    for (name, _, fate, event) in fates {
         let job = world.report(&id_of(&world, name));
         let day = &job.history.last().unwrap().time.to_string()[..10];
-        plan.says(&format!("Job {name} {fate}")).says(&format!("Job {} {fate} {preposition} {day}", job.id));
+        plan.says(&format!("Job {name} {fate}")).says(&format!("Job {} {event} {day}", job.id));
         assert_eq!(plan.change_of(&address(name))["actions"], json!(["update"]));
         assert_eq!(action_of(&plan, name), if name == "paused" { "none" } else { "create" });
     }
@@ -252,6 +252,7 @@ fn settings_that_an_outside_update_adds_or_removes_are_drift() {
         "It differs in `additional_experiments.enable_google_cloud_profiler`, `disk_size_gb`, `labels.team`, \
          `machine_type`, `parameters.filter` and `parameters.suffix`.",
     );
+    assert_eq!(plan.change_of(ADDRESS)["before"]["parameters"], json!({ "table": "sales", "filter": "eu" }));
     plan.apply().ok();
     assert_eq!(json!(world.tracked_job().launch.parameters), json!({ "table": "sales", "suffix": "a" }));
 }
@@ -296,6 +297,17 @@ fn new_content_at_the_templates_path_is_warned_of_ignored_or_deployed() {
         assert_eq!((world.jobs().len(), world.last_launch().name.as_str()), (4, "redeploy"));
         world.plan().is_empty().says("The template of job warn has changed").never_says("similar warning");
     }
+}
+
+#[test]
+fn a_relaunch_says_that_it_picks_up_a_newer_template() {
+    let world = World::new();
+    world.job(Kind::Flex, "").apply().ok();
+    act_on_all(&world, &Act::Cancel);
+    let plan = world.template_with(Kind::Flex, "v1", json!({ "sdkVersion": "2.77.0" })).plan();
+    plan.has_action("create").says("The template of job orders has changed");
+    plan.apply().ok();
+    world.plan().is_empty().never_says("Warning");
 }
 
 #[test]

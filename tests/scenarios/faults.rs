@@ -261,6 +261,33 @@ fn an_update_that_fails_after_its_apply_gave_up_is_offered_again() {
 }
 
 #[test]
+fn an_update_whose_new_job_is_cancelled_while_it_starts_is_a_failure() {
+    let (world, old) = running(Kind::Flex, &table("first"));
+    world.freeze();
+    let apply = world.job(Kind::Flex, &table("second")).spawn_apply();
+    world.configure(|config| config.alternatives.stop_while_starting = alternatives::StopWhileStarting::Accepted);
+    world.outside(&world.wait_for_job(1, State::Queued).id, Act::Cancel);
+    world.settle();
+    apply.wait().failed().says("The new job of orders did not start");
+    assert_eq!((world.tracked_job().id, world.attribute("parameters")), (old, json!({ "table": "first" })));
+}
+
+#[test]
+fn a_create_past_its_deadline_keeps_its_job_and_says_how_to_go_on_with_it() {
+    let world = World::new();
+    world.freeze();
+    world.job(Kind::Flex, "timeouts {\ncreate = \"1s\"\n}");
+    world.wait_until("the start outlasts its deadline", |world| {
+        world.apply().failed().says("Timed out").text().contains("run `terraform untaint` first")
+    });
+    world.settle();
+    world.run(&["untaint", ADDRESS]).ok();
+    world.apply().ok();
+    world.tracked_job();
+    assert_eq!(world.jobs().len(), 1);
+}
+
+#[test]
 fn a_name_that_someone_else_holds_is_an_error_with_the_id_and_the_import_block() {
     let world = World::new();
     let theirs = world.outside_job(NAME, FLEX, json!({}));

@@ -151,6 +151,16 @@ fn a_run_killed_at_the_old_jobs_drain_converges() {
 }
 
 #[test]
+fn a_run_killed_before_the_new_job_got_its_in_flight_settings_sends_them_next_time() {
+    let world = World::new();
+    release(&world, 0, "min_workers = 2").apply().ok();
+    kill_at(release(&world, 1, "min_workers = 3"), Fault::on("PUT", "/jobs/", HANG_BEFORE).query("updateMask"));
+    world.roll_out("in_flight");
+    world.settle();
+    assert_eq!((world.tracked_job().scaling.min_workers, world.jobs().len()), (3, 2));
+}
+
+#[test]
 fn after_a_killed_create_the_next_apply_upserts_if_configured_to() {
     let world = World::new();
     kill_at(release(&world, 0, r#"additional_experiments = ["create_or_update_job"]"#), Fault::on_launch(HANG_AFTER));

@@ -64,6 +64,17 @@ fn a_replacement_launches_only_after_the_old_job_has_drained_even_with_skip_wait
 }
 
 #[test]
+fn create_before_destroy_with_skip_wait_does_not_wait_for_a_long_drain() {
+    let world = World::new();
+    for name in ["orders-1", "orders-2"] {
+        let body = format!("name = \"{name}\"\nskip_wait_on_job_termination = true\n{CREATE_FIRST}");
+        world.job_from(Kind::Flex, "never-drains", &body).apply().ok();
+    }
+    assert_eq!(world.states(), [State::Draining, State::Running]);
+    world.plan().is_empty();
+}
+
+#[test]
 fn a_tainted_resource_is_replaced_with_the_job_that_runs_now() {
     let (world, old) = running("");
     world.run(&["taint", ADDRESS]).ok();

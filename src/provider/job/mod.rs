@@ -24,6 +24,9 @@ use crate::plugin::value::{Dynamic, Known, Object};
 use crate::rollout::{self, Outcome, adopt};
 use stored::Stored;
 
+const TAINTED: &str = "Terraform marks the resource as tainted, so the next apply stops its job and launches another. \
+    To go on with this job instead, run `terraform untaint` first.";
+
 pub struct JobResource {
     context: Arc<Context>,
     /// The attributes that no configuration can set.
@@ -132,8 +135,13 @@ impl JobResource {
         let (record, mut outcome) = rollout::create(cloud, location, &spec).await;
         let is_worth_saving = record.may_be_active();
         // An error would taint the resource, and the next apply would then drain a job that only needs waiting for.
-        if let Some(failure) = outcome.failure.as_mut().filter(|failure| failure.is_interruption() && is_worth_saving) {
-            failure.problem.severity = Severity::Warning;
+        match outcome.failure.as_mut().filter(|_| is_worth_saving) {
+            Some(failure) if failure.is_interruption() => failure.problem.severity = Severity::Warning,
+            Some(failure) => {
+                let advice = if failure.is_timeout() { "`timeouts` allows more time." } else { &failure.problem.fix };
+                failure.problem.fix = format!("{advice}\n\n{TAINTED}").trim().to_owned();
+            }
+            None => {}
         }
         let has_failed = report_outcome(diags, outcome);
         let mut stored = Stored::new(record);

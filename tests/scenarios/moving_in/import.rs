@@ -106,6 +106,21 @@ fn the_id_of_a_job_that_was_updated_leads_to_the_live_one() {
 }
 
 #[test]
+fn a_pipeline_whose_state_was_lost_is_imported_by_name_while_its_job_is_green() {
+    let world = World::new();
+    let body = "rollout {\nstrategy = \"blue_green\"\nwindow = \"0s\"\n}";
+    for from in ["v1", "v2"] {
+        world.job_from(Kind::Flex, from, body).apply().ok();
+    }
+    let green = world.tracked_job();
+    assert_eq!(green.name, "orders-green");
+    std::fs::remove_file(world.path("terraform.tfstate")).unwrap();
+    // A create would find the plain name free, and run the pipeline twice.
+    world.apply().failed().says(&green.id);
+    settles_without_a_restart(world.write_file("import.tf", &import_block("job", NAME)), &green.id);
+}
+
+#[test]
 fn an_import_that_cannot_work_says_why() {
     let world = World::new();
     let far = launched(&world, "far", FLEX, ELSEWHERE);
