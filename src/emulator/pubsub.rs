@@ -96,6 +96,10 @@ impl PubSub {
             "state": "ACTIVE",
         });
         merge(&mut resource, fields);
+        // A policy with no ttl means never.
+        if fields["expirationPolicy"].is_object() {
+            resource["expirationPolicy"] = fields["expirationPolicy"].clone();
+        }
         resource["name"] = name.into();
         let topic = resource["topic"].as_str().unwrap_or_default();
         self.topics.entry(topic.to_owned()).or_insert_with(|| json!({ "name": topic }));

@@ -54,3 +54,14 @@ fn an_old_backlog_shortens_a_snapshots_life() {
     client.pass(86_400);
     client.get(&format!("/v1/{SNAPSHOT}")).refused(404, "not found");
 }
+
+#[test]
+fn a_subscription_expires_unless_its_policy_has_no_ttl() {
+    let client = Client::new();
+    for (name, given, kept) in [("usual", json!(null), json!({ "ttl": "2678400s" })), ("lasting", json!({}), json!({}))]
+    {
+        let target = format!("/v1/projects/{PROJECT}/subscriptions/{name}");
+        client.call("PUT", &target, json!({ "topic": TOPIC, "expirationPolicy": given })).ok();
+        assert_eq!(client.get(&target).ok()["expirationPolicy"], kept);
+    }
+}
