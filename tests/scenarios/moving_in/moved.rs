@@ -149,6 +149,7 @@ fn a_job_of_hashicorp_google_moves_in_by_changing_its_type() {
                      additional_experiments  = ["enable_google_cloud_profiler"]
                      labels                  = {{ team = "data" }}
                      parameters              = {{ table = "{table}", shards = 4 }}
+                     timeouts {{ update = "20m" }}
                    }}"#
             ))
         };
