@@ -120,3 +120,14 @@ fn a_snapshot_that_fails_stops_nothing() {
     pipeline.set("v2", &[&policy]).apply().failed().says("napshot");
     assert_eq!(pipeline.tracked_job().stop_requests, [""; 0]);
 }
+
+#[test]
+fn a_fallback_that_is_killed_during_its_drain_is_finished_by_the_next_apply() {
+    let policy = rollout(&[FALLBACK, "snapshot_ttl = \"1d\""]);
+    let pipeline = Pipeline::running(Kind::Flex, "v1", &[&policy]);
+    pipeline.set("incompatible", &[&policy]).cut_short(Fault::on("PUT", "/jobs/", UNANSWERED), Cut::Kill);
+    pipeline.apply().ok();
+    assert_eq!(pipeline.states(), [State::Drained, State::Failed, State::Running]);
+    assert_eq!(pipeline.dataflow_snapshots().len(), 1);
+    pipeline.assert_settled_on("incompatible");
+}

@@ -130,3 +130,33 @@ fn an_overwritten_template_is_warned_of_even_if_changes_to_it_were_ignored() {
     pipeline.template_with(Kind::Classic, "v1", json!({ "drainSeconds": 5 }));
     pipeline.set("v2", &lines).plan().says(NO_ROLLBACK).says("its template has been overwritten");
 }
+
+#[test]
+fn a_first_job_that_fails_its_gate_stays_in_state_and_the_next_apply_replaces_it() {
+    let (pipeline, policy) = (Pipeline::new(Kind::Flex), rollout(&[ROLLBACK, &health("max_errors = 0")]));
+    pipeline.set("logs-errors", &[&policy]).apply().failed().says("failed its health gate").never_says(ROLLED_BACK);
+    pipeline.tracked_job();
+    pipeline.set("v1", &[&policy]).roll_out("create");
+    assert_eq!(pipeline.states(), [State::Drained, State::Running]);
+}
+
+#[test]
+fn a_rollback_undoes_what_no_update_in_place_could() {
+    let policy = rollout(&[ROLLBACK, &health("max_errors = 0")]);
+    let pipeline = Pipeline::running(Kind::Flex, "v1", &[&policy]);
+    let apply = pipeline.set("logs-errors", &[&policy, "parameters = { dataflowKmsKey = \"key\" }"]).apply();
+    apply.failed().says(ROLLED_BACK);
+    assert_eq!(pipeline.states(), [State::Drained, State::Drained, State::Running]);
+    assert!(pipeline.set("v1", &[&policy]).assert_settled_on("v1").launch.environment["kmsKeyName"].is_null());
+}
+
+#[test]
+fn a_rolled_back_replay_keeps_its_snapshot_and_seeks_no_second_time() {
+    let replay = "replay { subscription = \"orders\" }";
+    let policy = rollout(&[DRAIN_AND_LAUNCH, ROLLBACK, replay, &health("max_errors = 0")]);
+    let pipeline = Pipeline::running(Kind::Classic, "v1", &[&policy]);
+    let apply = pipeline.set("logs-errors", &[&policy]).apply();
+    apply.failed().says(ROLLED_BACK).says(&format!("The Pub/Sub snapshot {} is kept", pipeline.pubsub_snapshots()[0]));
+    assert_eq!(pipeline.seeks().len(), 1);
+    pipeline.set("v1", &[&policy]).assert_settled_on("v1");
+}

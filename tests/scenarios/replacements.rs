@@ -196,3 +196,15 @@ fn a_new_job_that_dies_during_the_overlap_is_reported_whatever_becomes_of_the_ol
         assert_eq!(pipeline.tracked_job().launch.template, template(Kind::Flex, "v2"));
     }
 }
+
+#[test]
+fn a_rename_that_is_cut_short_after_its_launch_is_not_launched_again() {
+    for (cut, duration) in [(Cut::Kill, STOP_30M), (Cut::Interrupt, OVERLAP_10M)] {
+        let list = experiments(&[PARALLEL, duration]);
+        let pipeline = Pipeline::running(Kind::Flex, "v1", &[&list]);
+        pipeline.set("v2", &[&list, "name = \"invoices\""]).cut_short(Fault::on_launch(UNANSWERED), cut);
+        pipeline.apply().ok();
+        assert_eq!((pipeline.steps(), pipeline.states()), (vec!["launch"], vec![State::Drained, State::Running]));
+        assert_eq!(pipeline.assert_settled_on("v2").name, "invoices");
+    }
+}

@@ -181,6 +181,21 @@ fn an_unknown_control_or_block_restarts_nothing_but_a_new_replay_target_does() {
 }
 
 #[test]
+fn an_unknown_write_only_parameter_reaches_the_launch_and_never_counts_as_a_change() {
+    const CASES: &[Case] = &[
+        Case("parameters_wo = ?", r#"{ password = "one" }"#, r#"{ password = "two" }"#),
+        Case("parameters_wo = { password = ? }", r#""one""#, r#""two""#),
+    ];
+    let world = World::new();
+    if world.cli_version() < (1, 11) {
+        return;
+    }
+    let created = apply(&world, CASES, 1, |case| case.1, "");
+    assert_eq!(apply(&world, CASES, 2, |case| case.2, ""), created);
+    assert!(world.launches().iter().all(|launch| launch.parameters["password"] == "one"));
+}
+
+#[test]
 fn unknown_controls_steer_a_rollout_that_is_certain() {
     let world = World::new();
     let first = apply(&world, CONTROLS, 1, |case| case.1, "triggers = { release = 1 }");

@@ -111,3 +111,29 @@ fn at_least_once_on_a_job_without_streaming_engine_drains_it_unless_that_is_prev
     assert_eq!(pipeline.steps(), ["rehearse", "drain", "launch"]);
     assert!(pipeline.tracked_job().effective.at_least_once);
 }
+
+#[test]
+fn where_the_service_cannot_change_the_mode_in_place_the_old_job_runs_on_unless_a_drain_is_allowed() {
+    let list = experiments(&["streaming_mode_at_least_once"]);
+    let pipeline = Pipeline::running(Kind::Flex, "v1", &[ENGINE]);
+    pipeline.configure(|config| config.alternatives.in_place_mode_change = InPlaceModeChange::Incompatible);
+    pipeline.set("v1", &[ENGINE, &list]).apply().failed().says("The new job is not compatible");
+    assert_eq!(pipeline.states(), [State::Running, State::Failed]);
+    assert_eq!(pipeline.attribute("streaming_mode"), "exactly_once");
+
+    pipeline.set("v1", &[ENGINE, &list, &rollout(&["on_incompatible = \"drain_and_launch\""])]).roll_out("in_place");
+    assert!(pipeline.tracked_job().effective.at_least_once);
+}
+
+#[test]
+fn in_flight_settings_hold_where_the_service_reports_them_and_lets_a_launch_win() {
+    let pipeline = Pipeline::running(Kind::Flex, "v1", &[ENGINE, "max_workers = 3"]);
+    pipeline.configure(|config| {
+        config.alternatives.in_flight_read_back = InFlightReadBack::Present;
+        config.alternatives.in_flight_precedence = InFlightPrecedence::Launch;
+    });
+    pipeline.set("v1", &[ENGINE, TUNED]).roll_out("in_flight");
+    pipeline.set("v2", &[ENGINE, TUNED]).roll_out("in_place");
+    assert_eq!(scaling(&pipeline), json!([2, 9, 0.5, "low-latency"]));
+    pipeline.plan().is_empty();
+}
