@@ -158,6 +158,10 @@ impl Record {
         self.job.status.is_active() || !self.others.is_empty() || self.unclear_launch_at.is_some()
     }
 
+    pub fn may_have_launched(&self) -> bool {
+        self.job.id.is_some() || self.unclear_launch_at.is_some()
+    }
+
     pub fn other(&self, id: &str) -> Option<&Other> {
         self.others.iter().find(|other| other.id == id)
     }

@@ -121,8 +121,8 @@ impl Run<'_> {
     ) -> Result<()> {
         let hash = template.and_then(|template| template.hash.as_ref());
         loop {
-            let is_new = self.record.job.id.is_none() && self.record.unclear_launch_at.is_none();
-            self.look_until_clear(planned.launches() && !is_new, |status| !status.is_over()).await?;
+            let is_wide = planned.launches() && self.record.may_have_launched();
+            self.look_until_clear(is_wide, |status| !status.is_over()).await?;
             if self.waiter.bound(drift::compare(self.waiter.cloud, self.record)).await?.is_err() {
                 tracing::warn!("the settings of {} could not be read", self.record.job.name);
             }

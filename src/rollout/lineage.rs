@@ -116,15 +116,19 @@ impl<'a> Tracer<'a> {
 
     fn is_ours(&self, job: &Job) -> bool {
         !self.is_foreign(job)
-            && (self.known_role(job).is_some()
-                || self.own_stamp(job).is_some()
-                || self.updated_by(job).is_some_and(|old| self.is_ours(old)))
+            && (self.known_role(job).is_some() || self.own_stamp(job).is_some() || self.has_updated_ours(job))
     }
 
-    /// The ended job whose place `job` has taken.
-    fn updated_by(&self, job: &Job) -> Option<&'a Job> {
+    /// Whether `job` has taken the place of a job of ours that has ended, or has since expired from history.
+    fn has_updated_ours(&self, job: &Job) -> bool {
+        let Some(old) = job.replace_job_id.as_deref() else { return false };
         let mut earlier = self.survey.jobs.iter().take_while(|other| other.id != job.id);
-        earlier.find(|old| Some(&old.id) == job.replace_job_id.as_ref() && status(old) == Status::Ended)
+        match earlier.find(|other| other.id == old) {
+            Some(old) => status(old) == Status::Ended && (self.before.is_current(&old.id) || self.is_ours(old)),
+            None => {
+                self.before.is_current(old) || self.before.other(old).is_some_and(|old| old.role != Role::Displaced)
+            }
+        }
     }
 
     /// Whether the service hands over from `old` to `new` without our help.
@@ -168,8 +172,8 @@ impl<'a> Tracer<'a> {
 
     fn step(&mut self, record: &mut Record, next: &'a Job) {
         let has_deployed_settings = [&record.deployed_job, &record.compared_job].contains(&&Some(next.id.clone()));
-        let is_side_step =
-            self.known_role(next).is_some() || self.updated_by(next).is_some_and(|old| !self.has_passed(old));
+        let is_side_step = self.known_role(next).is_some()
+            || next.replace_job_id.as_deref().is_some_and(|old| !record.is_current(old));
         record.unfinished = match self.release(next) {
             _ if has_deployed_settings => None,
             Some(release) => Some(release),

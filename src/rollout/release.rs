@@ -16,7 +16,7 @@ use crate::pipeline::record::{Other, Role};
 use crate::pipeline::request::Handover;
 use crate::pipeline::spec::Spec;
 
-const INCOMPATIBLE: &str = "is not compatible with";
+const INCOMPATIBLE: &str = "The new job is not compatible with";
 const SNAPSHOT_DESCRIPTION: &str = "Taken by Terraform before a rollout";
 
 impl Run<'_> {
@@ -131,8 +131,9 @@ impl Run<'_> {
             self.warn(format!("The drain of {} did not finish", job.name), cause);
         }
         self.waiter.allow(self.timeout);
-        if let Some(seek) = &seek {
-            self.seek(seek, &mut order).await?;
+        match &seek {
+            Some(seek) => self.seek(seek, &mut order).await?,
+            None => self.check_nothing_is_active(&order.name).await?,
         }
         self.launch_and_finish(&order).await
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 
-use super::failure::{Failure, Result};
+use super::failure::Result;
 use super::fleet::PARALLEL_READS;
 use super::jobs;
 use super::launch::Order;
@@ -205,14 +205,7 @@ impl Run<'_> {
         }
         for attempt in 1.. {
             self.waiter.begin(format!("seeking {}", seek.subscription));
-            self.look(false).await?;
-            let namesake =
-                self.strangers.namesakes.iter().find(|job| job.name == order.name || job.name == self.record.job.name);
-            if self.record.job.status.is_active() || !self.record.others.is_empty() || namesake.is_some() {
-                return Err(Failure::overtaken(
-                    "A job of this pipeline is active again, so the subscription was not sought.",
-                ));
-            }
+            self.check_nothing_is_active(&order.name).await?;
             match self.waiter.bound(self.google.seek(&seek.subscription, &seek.target)).await? {
                 Ok(()) => break,
                 Err(error) if error.is_transient() && attempt < MOST_ATTEMPTS => {

@@ -81,7 +81,7 @@ impl<'a> Run<'a> {
             // Before its first answer, the service's time is only this machine's.
             let asked_at = earlier(self.google.now(), began.elapsed());
             let record = &*self.record;
-            let may_be_ours = record.job.id.is_some() || record.unclear_launch_at.is_some();
+            let may_be_ours = record.may_have_launched();
             let contends = |job: &Job| {
                 job.name == record.job.name && !record.job.status.is_over() && is_contender(jobs::status(job))
             };
@@ -102,6 +102,19 @@ impl<'a> Run<'a> {
             };
             self.waiter.resume(doing);
             self.waiter.pause(Pace::Steady).await?;
+        }
+    }
+
+    /// A drain can end in an outside update, which leaves the pipeline running under another id.
+    pub async fn check_nothing_is_active(&mut self, name: &str) -> Result<()> {
+        self.look(false).await?;
+        let record = &*self.record;
+        let has_namesake = self.strangers.namesakes.iter().any(|job| job.name == name || job.name == record.job.name);
+        match record.job.status.is_active() || !record.others.is_empty() || has_namesake {
+            true => {
+                Err(Failure::overtaken("A job of this pipeline is active again, so nothing was sought or launched."))
+            }
+            false => Ok(()),
         }
     }
 

@@ -82,7 +82,7 @@ pub async fn survey(cloud: &Cloud, record: &Record, scope: Scope<'_>) -> google:
 fn origins<'a>(record: &'a Record, survey: &'a Survey) -> impl Iterator<Item = String> {
     let current = record.job.id.as_deref().and_then(|id| survey.get(id));
     let is_unknown = move |job: &&Job| {
-        current.is_some_and(|current| current.create_time < job.create_time)
+        current.map_or(record.may_have_launched(), |current| current.create_time < job.create_time)
             && record.other(&job.id).is_none()
             && jobs::stamp(job).is_none_or(|stamp| stamp.owner == record.owner)
     };

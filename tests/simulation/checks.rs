@@ -108,6 +108,13 @@ impl Books {
 
     pub fn watch(&mut self, emulator: &Emulator, call: Call, owner: Owner, config: &Config, record: &Record) -> Watch {
         let jobs = self.survey(emulator, owner);
+        for job in jobs.iter().filter(|job| !job.state.is_terminal() && has_lost_its_origin(job, &jobs, record)) {
+            if self.owner_of(&job.id) == owner {
+                let nobody = self.new_owner();
+                self.owners.insert(job.id.clone(), nobody);
+                self.orphans.insert(nobody);
+            }
+        }
         Watch { call, owner, config: config.clone(), record: record.clone(), began: emulator.now(), jobs }
     }
 
@@ -156,6 +163,14 @@ impl Books {
     }
 }
 
+/// Nothing ties an unlabelled outside update to us once an unrecorded job before it has expired from history.
+fn has_lost_its_origin(job: &JobReport, jobs: &[JobReport], record: &Record) -> bool {
+    let is_labelled = job.effective.labels.contains_key("tf-dataflow-owner");
+    let target = jobs.iter().find(|old| Some(&old.id) == job.target.as_ref());
+    !tracks(record, &job.id)
+        && (job.expired || !is_labelled && target.is_some_and(|old| has_lost_its_origin(old, jobs, record)))
+}
+
 fn state_at(job: &JobReport, time: Time) -> Option<State> {
     job.history.iter().rfind(|transition| transition.time <= time).map(|transition| transition.state)
 }
@@ -195,6 +210,13 @@ impl Case<'_> {
     /// No client can know of a killed run's launch while it is in no list. It could only wait before every command.
     fn was_invisible(&self, job: &JobReport) -> bool {
         self.books.unrecorded.contains(&job.id) && self.before.began < created(job).after(self.list_lag)
+    }
+
+    /// An outside update with no job left to update never runs.
+    fn is_doomed(&self, job: &JobReport) -> bool {
+        let has_lost_target =
+            self.jobs.iter().any(|old| Some(&old.id) == job.target.as_ref() && old.state.is_terminal());
+        job.launched_outside && job.state.is_starting() && (job.role == "rejected" || has_lost_target)
     }
 
     fn may_touch(&self, id: &str) -> bool {
@@ -285,8 +307,7 @@ impl Case<'_> {
     fn no_job_is_lost(&self) -> Verdict {
         let Watch { call, config, .. } = self.before;
         let is_destroyed = *call == Call::Destroy && self.ending == Ending::Succeeded;
-        // A launch that the service has marked as refused never runs.
-        for job in self.ours().filter(|job| !job.state.is_terminal() && job.role != "rejected") {
+        for job in self.ours().filter(|job| !job.state.is_terminal() && !self.is_doomed(job)) {
             if is_destroyed {
                 let is_ending = job.state.is_stopping() && config.has(Switch::SkipWait);
                 let is_news = job.launched_outside && self.before.began < created(job).after(self.list_lag);

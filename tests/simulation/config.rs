@@ -89,6 +89,8 @@ pub enum Switch {
     CancelLateDrain,
     CancelOnDelete,
     CreateBeforeDestroy,
+    /// Too short for a Flex job to start.
+    ShortTimeouts,
     /// Lets an in-place update drop the old job's state, as the message about an incompatible one suggests.
     DropState,
 }
@@ -168,6 +170,7 @@ impl Config {
         rollout["on_failure"] = when(Switch::Rollback, json!("rollback"));
         rollout["snapshot_ttl"] = when(Switch::Snapshot, json!("1d"));
         rollout["on_drain_timeout"] = when(Switch::CancelLateDrain, json!("cancel"));
+        let timeout = if self.has(Switch::ShortTimeouts) { "50s" } else { "20m" };
         let template = if self.has(Switch::Classic) { "template_gcs_path" } else { "container_spec_gcs_path" };
         json!({
             "name": self.name,
@@ -182,7 +185,7 @@ impl Config {
             "skip_wait_on_job_termination": self.has(Switch::SkipWait),
             "on_delete": when(Switch::CancelOnDelete, json!("cancel")),
             "rollout": rollout,
-            "timeouts": { "create": "20m", "update": "20m", "delete": "15m" },
+            "timeouts": { "create": timeout, "update": timeout, "delete": "15m" },
         })
     }
 }

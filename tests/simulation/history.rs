@@ -4,7 +4,7 @@ use fastrand::Rng;
 use terraform_provider_dataflow::emulator::{Alternatives, Effect};
 
 use crate::config::{Edit, NAMES, Strategy, Switch, Template};
-use crate::outside::Deed;
+use crate::outside::{Action, Deed};
 
 #[derive(Clone, Debug)]
 pub struct History {
@@ -102,7 +102,7 @@ fn interlude(random: &mut Rng, steps: &mut Vec<Step>) {
     for _ in 0..pick(random, &[0, 1, 1, 2, 3]) {
         steps.push(match random.u8(..4) {
             0 => Step::Outside(deed(random)),
-            _ => Step::Wait(pick(random, &[10, 40, 70, 100, 200, 900])),
+            _ => Step::Wait(pick(random, &[10, 10, 40, 40, 70, 70, 100, 100, 200, 200, 900, 900, 31 * 86_400])),
         });
     }
 }
@@ -131,14 +131,17 @@ fn toggle(random: &mut Rng) -> Edit {
     use Switch::*;
     let switches =
         [Classic, Upsert, Health, Rollback, Snapshot, SkipWait, CancelLateDrain, CancelOnDelete, CreateBeforeDestroy];
-    Edit::Toggle(pick(random, &switches))
+    Edit::Toggle(if random.u8(..16) == 0 { ShortTimeouts } else { pick(random, &switches) })
 }
 
 fn deed(random: &mut Rng) -> Deed {
-    use Deed::*;
+    use {Action::*, Deed::*};
     match random.u8(..4) {
         0 => Stranger(pick(random, &["orders", "orders", "orders-green", "invoices", "other"])),
-        _ => pick(random, &[Drain, Cancel, Fail, FailOldest, Update, UpdateWithoutLabels, Rescale, Pause, Usurp]),
+        _ => {
+            let actions = [Drain, Cancel, Fail, Update, UpdateWithoutLabels, Rescale, Pause, Usurp];
+            pick(random, &[OnNewest, OnNewest, OnOldest])(pick(random, &actions))
+        }
     }
 }
 

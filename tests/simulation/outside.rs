@@ -5,13 +5,20 @@ use terraform_provider_dataflow::emulator::{Act, Emulator, JobReport, OutsideLau
 
 use crate::config::{PROJECT, REGION, Template};
 
-/// All but `Stranger` and `FailOldest` act on the pipeline's newest active job.
 #[derive(Clone, Copy, Debug)]
 pub enum Deed {
+    /// On the pipeline's newest active job.
+    OnNewest(Action),
+    OnOldest(Action),
+    /// A launch of some other pipeline under that name.
+    Stranger(&'static str),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Action {
     Drain,
     Cancel,
     Fail,
-    FailOldest,
     /// An in-place update by a tool that copies the job's labels.
     Update,
     UpdateWithoutLabels,
@@ -19,7 +26,6 @@ pub enum Deed {
     Pause,
     /// The job fails, and a stranger takes its name.
     Usurp,
-    Stranger(&'static str),
 }
 
 /// Whether the job runs our pipeline, whoever launched it.
@@ -32,24 +38,27 @@ pub fn commit(emulator: &Emulator, deed: Deed) {
     // No two things happen at one instant.
     emulator.advance(std::time::Duration::from_millis(1));
     let jobs: Vec<JobReport> = emulator.active_jobs().into_iter().filter(is_pipeline).collect();
-    let job = if matches!(deed, Deed::FailOldest) { jobs.first() } else { jobs.last() };
-    let parameters = json!({ "revision": "outside" });
-    let act = match deed {
+    let (job, action) = match deed {
+        Deed::OnNewest(action) => (jobs.last(), action),
+        Deed::OnOldest(action) => (jobs.first(), action),
         Deed::Stranger(name) => return launch_stranger(emulator, name),
-        Deed::Drain => Act::Drain,
-        Deed::Cancel => Act::Cancel,
-        Deed::Fail | Deed::FailOldest | Deed::Usurp => Act::Fail("The workers were lost.".to_owned()),
-        Deed::Update => Act::Update(json!({ "parameters": parameters })),
-        Deed::UpdateWithoutLabels => {
-            Act::Update(json!({ "parameters": parameters, "environment": { "additionalUserLabels": null } }))
-        }
-        Deed::Rescale => Act::Rescale { min_workers: Some(4), max_workers: Some(50), utilization_hint: None },
-        Deed::Pause if job.is_some_and(|job| job.processing_since.is_none()) => return,
-        Deed::Pause => Act::Pause,
     };
     let Some(job) = job else { return };
+    let parameters = json!({ "revision": "outside" });
+    let act = match action {
+        Action::Drain => Act::Drain,
+        Action::Cancel => Act::Cancel,
+        Action::Fail | Action::Usurp => Act::Fail("The workers were lost.".to_owned()),
+        Action::Update => Act::Update(json!({ "parameters": parameters })),
+        Action::UpdateWithoutLabels => {
+            Act::Update(json!({ "parameters": parameters, "environment": { "additionalUserLabels": null } }))
+        }
+        Action::Rescale => Act::Rescale { min_workers: Some(4), max_workers: Some(50), utilization_hint: None },
+        Action::Pause if job.processing_since.is_none() => return,
+        Action::Pause => Act::Pause,
+    };
     emulator.act(&job.id, act).ok();
-    if matches!(deed, Deed::Usurp) {
+    if action == Action::Usurp {
         launch_stranger(emulator, &job.name);
     }
 }

@@ -20,6 +20,7 @@ impl World {
         if self.config.template != Template::Good {
             self.edit(Edit::Release(Template::Good));
         }
+        self.config.set(Switch::ShortTimeouts, false);
         let (mut applies, mut is_quiet) = (0, false);
         loop {
             self.log.push(format!("{} converging", self.emulator.now()));
@@ -83,10 +84,13 @@ impl World {
             "the plan is empty, and state's job does not run: {ids:?}"
         );
         require!(has_settings(job, &self.config), "the plan is empty, and other settings run: {}", job.id);
+        // An import takes the job as it is wherever the configuration is silent.
+        let defaults = Scaling { min_workers: 1, max_workers: 100, utilization_hint: 0.8, latency_tier: None };
+        let unset = if self.tally.contains_key("imports") { &job.scaling } else { &defaults };
         let wanted = Scaling {
-            min_workers: self.config.min_workers.unwrap_or(1),
-            max_workers: self.config.max_workers.unwrap_or(100),
-            utilization_hint: self.config.hint.unwrap_or(0.8),
+            min_workers: self.config.min_workers.unwrap_or(unset.min_workers),
+            max_workers: self.config.max_workers.unwrap_or(unset.max_workers),
+            utilization_hint: self.config.hint.unwrap_or(unset.utilization_hint),
             latency_tier: None,
         };
         require!(job.scaling == wanted, "the plan is empty, and other scaling is in effect: {:?}", job.scaling);
