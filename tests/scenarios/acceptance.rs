@@ -1,7 +1,7 @@
 //! One job's whole life, against a real project or against the emulator.
 //!
-//! `make testacc` runs it against Google Cloud, which costs money and takes about an hour for each kind of template.
-//! It runs two small jobs at most, and destroys them even if a step fails. It reads:
+//! `make testacc` runs it against Google Cloud, which costs money. For each kind of template it launches six jobs of
+//! up to two workers, at most two at a time, and it destroys what is left even if a step fails. It reads:
 //!
 //! | Variable | Holds |
 //! |---|---|
