@@ -21,10 +21,10 @@ fn kill_at(world: &World, fault: Fault) {
     apply.kill();
 }
 
-/// Waits until the provider polls the job, and so has had the answer to its launch.
+/// Waits until the provider polls the job a second time, and so knows its id and its state.
 fn wait_until_polled(world: &World, position: usize) -> String {
     let id = world.wait_for_job(position, State::Queued).id;
-    world.wait_until("the new job is polled", |world| !world.requests_to("GET", &id).is_empty());
+    world.wait_until("the new job is polled", |world| world.requests_to("GET", &id).len() > 1);
     id
 }
 
