@@ -210,6 +210,14 @@ impl Record {
 
     /// Notes that the current job has `settings`, and that nothing is left of its rollout.
     pub fn confirm(&mut self, settings: Settings) {
+        // An outside update that has not been read yet is still to be compared with the job before it.
+        let is_unread = self.unfinished.is_none()
+            && self.deployed_job.as_ref().is_some_and(|deployed| !self.is_current(deployed))
+            && self.compared_job != self.job.id;
+        if !is_unread {
+            self.deployed_job.clone_from(&self.job.id);
+            self.compared_job.clone_from(&self.job.id);
+        }
         if let Some(release) = self.unfinished.take() {
             self.template_now.clone_from(&release.template);
             self.deployed_template = release.template;
@@ -219,8 +227,6 @@ impl Record {
         }
         self.deployed = settings;
         self.trust = Trust::Exact;
-        self.deployed_job.clone_from(&self.job.id);
-        self.compared_job.clone_from(&self.job.id);
         self.awaited = None;
         self.drift.clear();
     }

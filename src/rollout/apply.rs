@@ -144,6 +144,11 @@ impl Run<'_> {
             if let Some(id) = self.record.others.iter().find(is_wanted).map(|other| other.id.clone()) {
                 return self.finish(spec, &id, template, plan.action != Action::BlueGreen).await;
             }
+            if plan.action == Action::InFlight && self.record.job.status == Status::Starting {
+                // Until it starts, a job does not say what it runs, or whether it has Streaming Engine.
+                self.await_start(spec, &self.record.job.id.clone().unwrap_or_default(), None).await?;
+                continue;
+            }
             if !plan.action.launches() {
                 return self.keep_job(spec, plan.action, template).await;
             }
@@ -160,10 +165,7 @@ impl Run<'_> {
     /// An apply may do less than its plan, or relaunch a job that has ended, but never anything riskier.
     fn check_still_planned(&self, planned: Action, planned_job: Option<&str>, needed: Action) -> Result<()> {
         if self.record.job.status == Status::Paused {
-            let problem = Problem::error("", format!("Job {} is paused", self.record.job.name))
-                .cause("Dataflow can neither update nor drain a paused job.")
-                .fix("Resume it or cancel it, and apply again.");
-            return Err(problem.into());
+            return Err(Failure::paused(&self.record.job.name));
         }
         let is_same_job = self.record.job.id.as_deref() == planned_job;
         let is_covered = match needed {
@@ -192,7 +194,6 @@ impl Run<'_> {
         }
         self.retire_candidates(spec).await?;
         if action == Action::InFlight {
-            self.await_start(spec, &id, None).await?;
             let running = self.record.running_settings();
             let differs = |name| !settings::same(name, running.get(name), spec.settings.get(name));
             self.send_rescale(spec, &id, |field| differs(field.name)).await?;

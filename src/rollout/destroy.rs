@@ -30,6 +30,11 @@ pub async fn destroy(cloud: &Cloud, record: &mut Record, controls: &Controls) ->
 impl Run<'_> {
     /// A job can be replaced while it stops, so this ends only when a look finds nothing left.
     async fn stop_everything(&mut self, controls: &Controls, request: StopRequest) -> Result<()> {
+        if !self.record.may_have_launched() {
+            // Only an unclear launch puts a record with no job in state, and a tainted one comes without the time.
+            self.look(false).await?;
+            self.record.unclear_launch_at = Some(self.google.now());
+        }
         let mut asked: Vec<String> = Vec::new();
         // The first stop does not wait for the look under other names, which can run during the drain.
         let mut is_wide = false;

@@ -40,6 +40,13 @@ impl Failure {
         )
     }
 
+    pub fn paused(job: &str) -> Self {
+        Problem::error("", format!("Job {job} is paused"))
+            .cause("Dataflow can neither update nor drain a paused job.")
+            .fix("Resume it or cancel it, and apply again.")
+            .into()
+    }
+
     pub fn is_interruption(&self) -> bool {
         matches!(*self.cause, Cause::Interrupted)
     }

@@ -180,7 +180,11 @@ impl Run<'_> {
         let mut ruled_out: HashSet<String> = self.record.job.id.iter().cloned().collect();
         loop {
             let mut is_open = until.is_some_and(|until| self.google.now() < until);
-            for listed in self.waiter.ask(|| self.google.list_jobs(&self.location, JobFilter::All, Some(name))).await? {
+            let mut namesakes =
+                self.waiter.ask(|| self.google.list_jobs(&self.location, JobFilter::All, Some(name))).await?;
+            // An outside update can copy our labels, so the oldest job with the nonce is ours.
+            namesakes.sort_by_key(|job| job.create_time);
+            for listed in namesakes {
                 let is_older = listed.create_time.is_some_and(|created| created < earlier(sent, LIST_LAG));
                 if is_older || ruled_out.contains(&listed.id) {
                     continue;

@@ -1,15 +1,15 @@
 //! How a first job comes by its place: under a free name, or by taking over a job that the configuration names.
 
-use super::failure::Result;
+use super::failure::{Failure, Result};
 use super::run::Run;
 use super::waiter::Pace;
-use super::{jobs, words};
+use super::{adopt, jobs, words};
 use crate::google::{Job, JobFilter};
 use crate::pipeline::controls::Strategy;
 use crate::pipeline::experiments::Target;
 use crate::pipeline::problem::Problem;
 use crate::pipeline::record::Status;
-use crate::pipeline::request::Handover;
+use crate::pipeline::request::{GREEN_SUFFIX, Handover};
 use crate::pipeline::settings::EXPERIMENTS;
 use crate::pipeline::spec::Spec;
 
@@ -23,8 +23,9 @@ impl Run<'_> {
             }
             match holders[..] {
                 [] => return Ok(None),
-                [holder] if matches!(jobs::status(holder), Status::Running | Status::Paused) => {
-                    return Ok(Some(holder.clone()));
+                [holder] if jobs::status(holder) == Status::Running => return Ok(Some(holder.clone())),
+                [holder] if jobs::status(holder) == Status::Paused => {
+                    return Err(Failure::paused(&format!("{} ({name})", holder.id)));
                 }
                 // An update of a draining job would go on draining, and one of a starting job is undocumented.
                 [holder, ..] => {
@@ -48,6 +49,12 @@ impl Run<'_> {
             None => None,
         };
         let is_target = |job: &Job| target.as_ref().is_some_and(|target| target.id == job.id);
+        // A blue-green release may have left the pipeline under its other name, which an upsert cannot reach.
+        let is_twin = |job: &&Job| job.name.strip_suffix(GREEN_SUFFIX) == Some(name) && adopt::is_green(job);
+        let mut twins = self.strangers.namesakes.iter().filter(is_twin);
+        if let Some(twin) = twins.find(|job| !jobs::status(job).is_over() && !is_target(job)) {
+            return Err(words::name_held(self.record, twin).into());
+        }
         let holder = self.await_name(name, |job| controls.upsert || is_target(job)).await?;
         Ok(match (holder, target, replacement) {
             (Some(holder), ..) if controls.upsert => (Handover::Upsert(replacement), Some(holder)),

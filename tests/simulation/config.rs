@@ -143,6 +143,10 @@ impl Config {
         spec
     }
 
+    pub fn spec_after(&self, prior: &Self) -> Spec {
+        self.spec().after(&arguments(&prior.json()))
+    }
+
     fn json(&self) -> Value {
         const AUTOMATED: &str = "update_strategy_parallel_job_update";
         const LIMIT: &str = "parallel_replace_job_max_stop_duration=5m";

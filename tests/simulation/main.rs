@@ -6,6 +6,7 @@ mod checks;
 mod config;
 mod history;
 mod outside;
+mod promises;
 mod regressions;
 mod runner;
 mod sweep;

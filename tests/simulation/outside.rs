@@ -54,7 +54,6 @@ pub fn commit(emulator: &Emulator, deed: Deed) {
             Act::Update(json!({ "parameters": parameters, "environment": { "additionalUserLabels": null } }))
         }
         Action::Rescale => Act::Rescale { min_workers: Some(4), max_workers: Some(50), utilization_hint: None },
-        Action::Pause if job.processing_since.is_none() => return,
         Action::Pause => Act::Pause,
     };
     emulator.act(&job.id, act).ok();

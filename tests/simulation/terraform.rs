@@ -115,7 +115,7 @@ fn location() -> Location {
 fn change(instance: Option<&Instance>, config: &Config) -> Change {
     let Some(instance) = instance else { return Change::Create };
     let record = instance.record();
-    let plan = planner::plan(&record, &config.spec());
+    let plan = planner::plan(&record, &config.spec_after(&instance.config));
     let is_idle = plan.action == Action::None && !plan.resumes && record.job.status != Status::Paused;
     if instance.is_tainted || plan.action == Action::Replace {
         Change::Replace
@@ -221,8 +221,9 @@ impl World {
 
     async fn update(&mut self, process: &Process, config: &Config) -> Result<(), Halt> {
         let mut instance = self.state.current.clone().unwrap();
-        let (mut record, spec) = (instance.record(), config.spec());
-        let watch = self.books.watch(&self.emulator, Call::Update, instance.owner, config, &record);
+        let (mut record, spec) = (instance.record(), config.spec_after(&instance.config));
+        let mut watch = self.books.watch(&self.emulator, Call::Update, instance.owner, config, &record);
+        watch.planned = Some(planner::plan(&record, &spec).action);
         let outcome = process.run(rollout::update(&process.cloud, &mut record, &spec)).await;
         let ending = self.ending(process, "update", outcome.as_ref(), Some(&record));
         if ending != Ending::Killed {

@@ -5,9 +5,10 @@ use std::time::Duration;
 use terraform_provider_dataflow::emulator::{Act, JobReport, Scaling, State};
 use terraform_provider_dataflow::rollout::Failure;
 
-use crate::checks::{Verdict, has_settings};
+use crate::checks::Verdict;
 use crate::config::{Edit, Switch, Template};
 use crate::outside::is_pipeline;
+use crate::promises::has_settings;
 use crate::require;
 use crate::world::World;
 
@@ -63,10 +64,6 @@ impl World {
         jobs
     }
 
-    fn is_in_state(&self, job: &JobReport) -> bool {
-        self.state.instances().any(|instance| instance.owner == self.books.owner_of(&job.id))
-    }
-
     fn end_endless_drains(&self) {
         let is_stuck = |job: &JobReport| job.state == State::Draining && job.launch.template.ends_with("NeverDrains");
         for job in self.emulator.active_jobs().into_iter().filter(is_stuck) {
@@ -102,14 +99,10 @@ impl World {
         let words = format!("{} {}", failure.problem.summary, failure.problem.cause);
         let mut named = self.books.survey(&self.emulator, 0);
         named.retain(|job| !job.state.is_terminal() && words.contains(&job.id));
-        if words.contains("is not compatible with") {
+        named.sort_by_key(|job| words.find(&job.id));
+        let is_incompatible = words.contains("is not compatible with");
+        if is_incompatible {
             self.config.set(Switch::DropState, true);
-            // No mapping helps an upsert of a job that differs in Streaming Engine.
-            for job in
-                named.iter().filter(|job| self.config.has(Switch::Upsert) && !self.is_in_state(job)).collect::<Vec<_>>()
-            {
-                self.emulator.act(&job.id, Act::Cancel).ok();
-            }
         }
         if failure.is_timeout() {
             self.end_endless_drains();
@@ -117,22 +110,29 @@ impl World {
         for job in named.iter().filter(|job| matches!(job.state, State::Pausing | State::Paused)) {
             self.emulator.act(&job.id, Act::Resume).unwrap();
         }
-        let holder = named.iter().find(|job| words.contains(&format!("Job {} has that name", job.id)));
-        let Some(holder) = holder else { return };
-        let owner = self.books.owner_of(&holder.id);
-        if self.is_in_state(holder) {
-            // Under `create_before_destroy`, the name is held by the job that is to be replaced.
+        let may_import = failure.problem.fix.contains("import {");
+        // No mapping helps an upsert of a job that differs in Streaming Engine.
+        let is_blocked = may_import
+            || words.contains("Another job reads the subscription")
+            || (is_incompatible && self.config.has(Switch::Upsert));
+        if let Some(job) = named.first().filter(|_| is_blocked) {
+            self.make_way(job, may_import).await;
+        }
+    }
+
+    /// Deals with a job that stands in the way, unless it is a live one of the resource's own.
+    async fn make_way(&mut self, job: &JobReport, may_import: bool) {
+        let owner = self.books.owner_of(&job.id);
+        let is_orphan = self.books.orphans.contains(&owner);
+        if self.state.current.as_ref().is_some_and(|instance| instance.owner == owner) {
             self.config.set(Switch::CreateBeforeDestroy, false);
-            if self.state.deposed.iter().any(|instance| instance.owner == owner) {
-                self.emulator.act(&holder.id, Act::Drain).ok();
-            }
-        } else if self.state.current.is_none() && self.books.orphans.contains(&owner) {
-            if self.import(&holder.id).await {
+        } else if may_import && is_orphan && self.state.current.is_none() {
+            if self.import(&job.id).await {
                 self.books.orphans.remove(&owner);
             }
-        } else if !is_pipeline(holder) || self.books.orphans.contains(&owner) {
+        } else if is_orphan || !is_pipeline(job) || self.state.deposed.iter().any(|instance| instance.owner == owner) {
             tokio::time::sleep(QUIET).await;
-            self.emulator.act(&holder.id, Act::Cancel).ok();
+            self.emulator.act(&job.id, Act::Cancel).ok();
         }
     }
 }
