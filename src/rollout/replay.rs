@@ -206,6 +206,10 @@ impl Run<'_> {
         for attempt in 1.. {
             self.waiter.begin(format!("seeking {}", seek.subscription));
             self.check_nothing_is_active(&order.name).await?;
+            // A job under the pipeline's former name may be a relaunch by hand.
+            if !self.strangers.namesakes.is_empty() {
+                self.await_sole_reader(&seek.subscription, None).await?;
+            }
             match self.waiter.bound(self.google.seek(&seek.subscription, &seek.target)).await? {
                 Ok(()) => break,
                 Err(error) if error.is_transient() && attempt < MOST_ATTEMPTS => {

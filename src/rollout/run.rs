@@ -109,7 +109,7 @@ impl<'a> Run<'a> {
     pub async fn check_nothing_is_active(&mut self, name: &str) -> Result<()> {
         self.look(false).await?;
         let record = &*self.record;
-        let has_namesake = self.strangers.namesakes.iter().any(|job| job.name == name || job.name == record.job.name);
+        let has_namesake = self.strangers.namesakes.iter().any(|job| job.name == name);
         match record.job.status.is_active() || !record.others.is_empty() || has_namesake {
             true => {
                 Err(Failure::overtaken("A job of this pipeline is active again, so nothing was sought or launched."))

@@ -121,7 +121,7 @@ impl Case<'_> {
             let requests = &job.stop_requests[earlier..];
             require!(may_cancel || !requests.contains(&"cancel"), "a job was cancelled unasked: {}", job.id);
             let drained =
-                job.entered(State::Draining).filter(|time| *time >= self.before.began && !requests.is_empty());
+                job.entered(State::Draining).filter(|time| *time >= self.before.began && requests.contains(&"drain"));
             if let Some(time) = drained.filter(|_| !may_leave_gap) {
                 // The other job can end between our last look at it and the request, which retries can delay.
                 let was_live = |other: &JobReport| {

@@ -114,3 +114,10 @@ fn an_upsert_of_a_paused_job_says_that_it_is_paused() {
     let killed = Apply(vec![at(1, 0, Kill(Moment::Answered))]);
     holds(&[Edit(Toggle(Switch::Upsert)), killed, Wait(200), Outside(OnNewest(Pause))]);
 }
+
+#[test]
+fn a_stranger_under_the_former_name_does_not_block_a_seek() {
+    let renamed = [APPLY, Edit(Rename("refunds")), Edit(Release(Template::Unhealthy))];
+    let usurped = Apply(vec![at(1, 0, Meanwhile(OnNewest(Usurp)))]);
+    holds(&[&[Edit(Use(Strategy::ReplayToTime))], &renamed[..], &[usurped]].concat());
+}

@@ -114,7 +114,7 @@ pub fn run_all(count: u64, history: impl Fn(u64) -> History + Sync) {
     let tally: String =
         tally.into_inner().unwrap().iter().map(|(what, count)| format!("{count:>10} {what}\n")).collect();
     // Unlike `println`, this is shown for a test that passes.
-    write!(std::io::stdout(), "\n{tally}").unwrap();
+    std::io::stdout().write_all(format!("\n{tally}").as_bytes()).unwrap();
     let mut kinds = BTreeMap::<String, Vec<u64>>::new();
     failures.into_inner().unwrap().into_iter().for_each(|(index, kind)| kinds.entry(kind).or_default().push(index));
     for indices in kinds.values() {
