@@ -87,10 +87,11 @@ impl Case<'_> {
         for job in self.launched() {
             // A job that was in no list when the call began, or that someone launched since, may have been missed.
             let is_rival = |other: &&JobReport| {
+                let is_news = self.before.began < created(other).after(self.list_lag);
+                let is_excused = other.launched_outside && (is_news || other.entered(State::Running).is_none());
                 created(other) < created(job)
                     && !self.was_invisible(other)
-                    && !(other.launched_outside && other.entered(State::Running).is_none())
-                    && !(other.launched_outside && self.before.began < created(other).after(self.list_lag))
+                    && !is_excused
                     && state_at(other, created(job)).is_some_and(is_live)
             };
             let Some(newest) = self.ours().rfind(is_rival) else { continue };
