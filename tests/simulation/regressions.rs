@@ -1,7 +1,7 @@
 //! Short histories that once broke a promise. Each runs under several sets of alternatives.
 
 use terraform_provider_dataflow::emulator::alternatives::{
-    LabelsWhileQueued, ListFreshness, ReplacedJobEnds, StoppingJobName, UpdateOfDrainingJob,
+    FlexUpdateWithoutTarget, LabelsWhileQueued, ListFreshness, ReplacedJobEnds, StoppingJobName, UpdateOfDrainingJob,
 };
 use terraform_provider_dataflow::emulator::{Alternatives, Effect};
 
@@ -25,9 +25,15 @@ fn holds(steps: &[Step]) {
         update_of_draining_job: UpdateOfDrainingJob::Runs,
         stopping_job_name: StoppingJobName::Free,
         labels_while_queued: LabelsWhileQueued::Present,
-        ..late
+        flex_update_without_target: FlexUpdateWithoutTarget::FailedJob,
+        ..Alternatives::default()
     };
-    for (seed, alternatives) in (0..).zip([Alternatives::default(), late, lenient]) {
+    for (seed, alternatives) in (0..).zip([
+        Alternatives::default(),
+        late,
+        lenient,
+        Alternatives { list_freshness: ListFreshness::Late, ..lenient },
+    ]) {
         for engine in [true, false] {
             replay(&History { seed, alternatives, engine, steps: steps.to_vec() });
         }
@@ -95,7 +101,7 @@ fn a_copy_of_an_unanswered_launch_is_not_taken_for_it() {
 
 #[test]
 fn destroying_a_tainted_resource_waits_for_its_unanswered_launch() {
-    holds(&[Edit(Toggle(Switch::ShortTimeouts)), Apply(vec![at(1, 0, Fault(Effect::HangAfter { seconds: None }, 1))])]);
+    holds(&[Edit(Toggle(Switch::ShortTimeouts)), Apply(vec![at(1, 0, Fault(Effect::act_then_fail(504), 1))])]);
 }
 
 #[test]
@@ -117,7 +123,7 @@ fn an_upsert_of_a_paused_job_says_that_it_is_paused() {
 
 #[test]
 fn a_stranger_under_the_former_name_does_not_block_a_seek() {
-    let renamed = [APPLY, Edit(Rename("refunds")), Edit(Release(Template::Unhealthy))];
-    let usurped = Apply(vec![at(1, 0, Meanwhile(OnNewest(Usurp)))]);
-    holds(&[&[Edit(Use(Strategy::ReplayToTime))], &renamed[..], &[usurped]].concat());
+    let killed = [Edit(Rename("refunds")), Apply(vec![at(3, 0, Kill(Moment::Answered))]), Wait(200)];
+    let usurped = [RELEASE, Edit(Rename("orders")), Apply(vec![at(1, 0, Meanwhile(OnNewest(Usurp)))])];
+    holds(&[&[Edit(Use(Strategy::ReplayToTime)), APPLY], &killed[..], &usurped[..]].concat());
 }
