@@ -47,5 +47,8 @@ demo:
 	cargo build --locked
 	$(WITH_CLI) scripts/demo.sh
 
-bench: build
-	$(WITH_CLI) cargo bench --locked --bench compare
+# Times the release programs against hashicorp/google. BENCH=sizes and BENCH=rollouts time everything else.
+# The harness only starts them, so it is a debug build, which shares its dependencies with the tests.
+bench:
+	cargo build --locked --release
+	$(WITH_CLI) cargo bench --locked --profile dev --bench compare -- $(BENCH)

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use clap::Parser;
 use terraform_provider_dataflow::emulator::{Config, Emulator, Server, Settings};
@@ -26,6 +26,9 @@ struct Arguments {
     /// Real time that each Google request takes, such as 50ms
     #[arg(long, default_value = "0s", value_name = "DURATION", value_parser = humantime::parse_duration)]
     latency: Duration,
+    /// The clock's first instant, such as 2026-01-31T12:00:00Z; the present if left out
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_rfc3339)]
+    start: Option<SystemTime>,
     /// Decides job ids and which metric samples go missing
     #[arg(long, default_value_t = 0)]
     seed: u64,
@@ -44,7 +47,7 @@ async fn run(arguments: Arguments) -> std::io::Result<()> {
         time_scale: arguments.time_scale,
         templates: arguments.templates,
         seed: arguments.seed,
-        start: None,
+        start: arguments.start,
         config: Config { latency: arguments.latency.as_secs_f64(), ..Config::default() },
     });
     let server = Server::bind(emulator, arguments.listen).await?;

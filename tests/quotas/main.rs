@@ -1,0 +1,5 @@
+//! Counts requests and round trips on a simulated clock, against Google's quotas.
+
+mod plans;
+mod rig;
+mod rollouts;
