@@ -10,7 +10,14 @@ use crate::rig::{Rig, STRATEGIES, spec};
 const TRIALS: u32 = 21;
 
 pub fn run() {
-    print_header(&["Rollout", "Whole", "Before the first change", "Drain's end to launch", "After the last", "Requests"]);
+    print_header(&[
+        "Rollout",
+        "Whole",
+        "Before the first change",
+        "Drain's end to launch",
+        "After the last",
+        "Requests",
+    ]);
     let all = [("create", ""), ("in_flight", "")].into_iter().chain(STRATEGIES).chain([("destroy", "")]);
     for (action, policy) in all {
         let trials: Vec<[f64; 5]> = (0..TRIALS).map(|trial| simulate(trial_of(action, policy, trial))).collect();

@@ -56,7 +56,9 @@ fn reads(rows: &mut Rows, count: usize) {
     rows.measure("`plan` that imports", stage, "plan");
     stage.world.write_file("imports.tf", "");
 
-    stage.world.write(&format!("data \"dataflow_job\" \"each\" {{\ncount = {count}\nname = \"job-${{count.index}}\"\n}}"));
+    stage
+        .world
+        .write(&format!("data \"dataflow_job\" \"each\" {{\ncount = {count}\nname = \"job-${{count.index}}\"\n}}"));
     rows.measure("`dataflow_job` for each", stage, "plan");
     stage.world.write("data \"dataflow_jobs\" \"all\" {\ninclude_labels = true\n}");
     rows.measure("`dataflow_jobs` with labels", stage, "plan");

@@ -7,20 +7,23 @@ use std::time::Duration;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::cloud::Cloud;
+use super::demand::Demand;
 use super::jobs;
 use super::shared::{FOREVER, ONE_PLAN, Shared};
-use crate::google::{self, Job, JobFilter, Location};
+use crate::google::{self, Google, Job, JobFilter, Location};
 
 pub const PARALLEL_READS: usize = 32;
 
 /// Job ids, by name or by owner.
 type Index = Arc<BTreeMap<String, Vec<String>>>;
+type Summaries = Shared<(Location, String), google::Result<Option<Arc<Job>>>>;
 
 #[derive(Default)]
 pub(super) struct Fleet {
     names: Shared<Location, google::Result<Index>>,
     owners: Shared<Location, google::Result<Index>>,
-    summaries: Shared<(Location, String), google::Result<Option<Arc<Job>>>>,
+    summaries: Arc<Summaries>,
+    demand: Demand,
     real_regions: Shared<Location, Option<String>>,
 }
 
@@ -28,6 +31,11 @@ fn index(entries: impl IntoIterator<Item = (String, String)>) -> Index {
     let mut index = BTreeMap::<_, Vec<_>>::new();
     entries.into_iter().for_each(|(key, id)| index.entry(key).or_default().push(id));
     Arc::new(index)
+}
+
+async fn summary(google: &Google, all: &Summaries, location: &Location, id: &str) -> google::Result<Option<Arc<Job>>> {
+    let fetch = async { Ok(jobs::find(google, location, id).await?.map(Arc::new)) };
+    all.get((location.clone(), id.to_owned()), ONE_PLAN, fetch).await
 }
 
 impl Cloud {
@@ -42,14 +50,29 @@ impl Cloud {
     /// The ids of the active jobs that have one of `names`, as of this plan.
     pub(super) async fn shared_namesakes(&self, location: &Location, names: &[String]) -> google::Result<Vec<String>> {
         let by_name = self.active_by_name(location, ONE_PLAN).await?;
+        self.read_ahead(location, self.fleet.demand.next_round(location, &by_name));
         Ok(names.iter().filter_map(|name| by_name.get(name)).flatten().cloned().collect())
     }
 
     /// The job's default view, as of this plan.
     pub(super) async fn shared_job(&self, location: &Location, id: &str) -> google::Result<Option<Job>> {
-        let fetch = async { Ok(jobs::find(&self.google, location, id).await?.map(Arc::new)) };
-        let job = self.fleet.summaries.get((location.clone(), id.to_owned()), ONE_PLAN, fetch).await?;
-        Ok(job.map(Arc::unwrap_or_clone))
+        self.fleet.demand.note(location, id);
+        Ok(summary(&self.google, &self.fleet.summaries, location, id).await?.map(Arc::unwrap_or_clone))
+    }
+
+    /// Reads jobs in the background, for resources whose turn has not come. It gives up at the first error.
+    fn read_ahead(&self, location: &Location, ids: Vec<String>) {
+        if ids.is_empty() {
+            return;
+        }
+        let (google, all, location) = (self.google.clone(), self.fleet.summaries.clone(), location.clone());
+        tokio::spawn(self.stop.clone().run_until_cancelled_owned(async move {
+            let (google, all, location) = (&google, &all, &location);
+            let read = |id: String| async move {
+                summary(google, all, location, &id).await.map(drop).map_err(|_| all.forget(&(location.clone(), id)))
+            };
+            stream::iter(ids).map(Ok).try_for_each_concurrent(PARALLEL_READS, read).await
+        }));
     }
 
     /// The ids of the jobs that a killed run may have left, under any name. Those are older than this process, so
@@ -58,8 +81,8 @@ impl Cloud {
         let fetch = async {
             let ids: Vec<String> = self.active_by_name(location, ONE_PLAN).await?.values().flatten().cloned().collect();
             let owned = async |id: String| {
-                let job = self.shared_job(location, &id).await?;
-                Ok::<_, google::Error>(job.as_ref().and_then(jobs::stamp).map(|stamp| (stamp.owner, id)))
+                let job = summary(&self.google, &self.fleet.summaries, location, &id).await?;
+                Ok::<_, google::Error>(job.as_deref().and_then(jobs::stamp).map(|stamp| (stamp.owner, id)))
             };
             let owned: Vec<_> = stream::iter(ids).map(owned).buffer_unordered(PARALLEL_READS).try_collect().await?;
             Ok(index(owned.into_iter().flatten()))

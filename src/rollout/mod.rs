@@ -4,6 +4,7 @@ pub mod adopt;
 mod apply;
 mod blue_green;
 mod cloud;
+mod demand;
 mod destroy;
 mod drift;
 mod failure;

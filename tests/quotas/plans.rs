@@ -5,7 +5,7 @@ use std::time::Duration;
 use terraform_provider_dataflow::emulator::{Act, Effect, Fault};
 use terraform_provider_dataflow::pipeline::record::{Record, Status};
 
-use crate::rig::Rig;
+use crate::rig::{Rig, location};
 
 /// The region's list, the template's hash, and a query for each of the three in-flight settings.
 const SHARED_REQUESTS: usize = 5;
@@ -19,9 +19,12 @@ async fn fleet(count: usize) -> (Rig, Vec<Record>) {
 
 /// How many requests the refresh makes, and how many of them it waits for one after another.
 async fn cost(rig: &Rig, records: &mut [Record]) -> (usize, usize) {
+    let cloud = rig.process();
+    // The simulated clock is far from this machine's, which would cost a second look at Cloud Monitoring.
+    cloud.google.any_job(&location()).await.unwrap();
     rig.emulator.clear_requests();
     let began = rig.emulator.now();
-    rig.refresh(records).await;
+    rig.refresh_in(&cloud, records).await;
     let round_trips = rig.emulator.now().seconds_since(began) / rig.emulator.config().latency;
     tokio::time::sleep(Duration::from_secs(60)).await;
     (rig.emulator.requests().len(), round_trips.round() as usize)

@@ -51,6 +51,10 @@ pub fn spec(name: &str, release: u32, more: &str) -> Spec {
     spec
 }
 
+pub fn location() -> Location {
+    Location { project: "example-project".to_owned(), region: "us-central1".to_owned() }
+}
+
 fn arguments(object: &Value) -> Arguments {
     object.as_object().unwrap().iter().map(|(key, value)| (key.clone(), input(value))).collect()
 }
@@ -96,8 +100,7 @@ impl Rig {
     pub async fn create(&self, count: usize, more: &str) -> Vec<Record> {
         let cloud = &self.process();
         let create = |index| async move {
-            let location = Location { project: "example-project".to_owned(), region: "us-central1".to_owned() };
-            let (record, outcome) = rollout::create(cloud, location, &spec(&format!("job-{index}"), 1, more)).await;
+            let (record, outcome) = rollout::create(cloud, location(), &spec(&format!("job-{index}"), 1, more)).await;
             assert_succeeded(outcome);
             record
         };
@@ -123,7 +126,8 @@ impl Rig {
 
     pub async fn refresh_in(&self, cloud: &Cloud, records: &mut [Record]) {
         let controls = &spec("any", 1, "").controls;
-        let refresh = |record| async move { drop(rollout::refresh(cloud, record, controls, &str::to_owned).await.unwrap()) };
+        let refresh =
+            |record| async move { drop(rollout::refresh(cloud, record, controls, &str::to_owned).await.unwrap()) };
         stream::iter(records).for_each_concurrent(self.parallelism, refresh).await;
     }
 

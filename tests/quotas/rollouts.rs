@@ -26,16 +26,10 @@ fn running(rig: &Rig, release: &str) -> usize {
     jobs.len()
 }
 
-/// 250 jobs that have run for an hour, whose commands all work on every job at once.
-async fn large_fleet(more: &str) -> (Rig, Vec<terraform_provider_dataflow::pipeline::record::Record>) {
-    let rig = Rig { parallelism: 250, ..Rig::new() };
-    let records = rig.create_quickly(250, more).await;
-    (rig, records)
-}
-
 async fn rolls_out_250_at_once(action: &str) {
     let (_, policy) = STRATEGIES.into_iter().find(|(name, _)| *name == action).unwrap();
-    let (rig, mut records) = large_fleet(policy).await;
+    let rig = Rig { parallelism: 250, ..Rig::new() };
+    let mut records = rig.create_quickly(250, policy).await;
     rig.update(&mut records, |name| spec(name, 2, policy)).await;
     assert_eq!((running(&rig, "2"), rig.emulator.jobs().len()), (250, 500));
     let busiest = busiest_minute(&rig);
