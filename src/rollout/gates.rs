@@ -77,7 +77,7 @@ impl Run<'_> {
                     Some(_) => {}
                 }
             }
-            let is_near_end = later(now, Duration::from_secs(Pace::Slow as u64 * 2)) >= end && now < end;
+            let is_near_end = later(now, 2 * Pace::Slow.longest_pause()) >= end && now < end;
             self.waiter.pause(if is_near_end { Pace::Urgent } else { Pace::Slow }).await?;
         }
     }

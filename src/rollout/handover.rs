@@ -44,7 +44,8 @@ impl Run<'_> {
                             self.require_running(spec, id).await?;
                             break ended.into_iter().next();
                         }
-                        self.waiter.pause(Pace::Steady).await?;
+                        let is_ending = jobs::status(&job).is_over();
+                        self.waiter.pause(if is_ending { Pace::Urgent } else { Pace::Steady }).await?;
                     }
                     job => break job,
                 }

@@ -12,14 +12,23 @@ use crate::pipeline::problem::Problem;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
 
-/// The longest pause between two polls.
 #[derive(Clone, Copy)]
 pub enum Pace {
-    /// Nothing processes data until the wait ends.
-    Urgent = 1,
-    Steady = 3,
+    /// The wait may end at any moment, and until it does, perhaps nothing processes data.
+    Urgent,
+    Steady,
     /// Metrics come once a minute.
-    Slow = 15,
+    Slow,
+}
+
+impl Pace {
+    pub(super) fn longest_pause(self) -> Duration {
+        match self {
+            Self::Urgent => Duration::from_millis(500),
+            Self::Steady => Duration::from_secs(3),
+            Self::Slow => Duration::from_secs(15),
+        }
+    }
 }
 
 pub struct Waiter<'a> {
@@ -112,7 +121,7 @@ impl<'a> Waiter<'a> {
 
     /// Pauses for a twentieth of the step's time so far, so that polling adds little to a wait of any length.
     pub async fn pause(&self, pace: Pace) -> Result<()> {
-        let pause = (self.began.elapsed() / 20).clamp(SHORTEST_PAUSE, Duration::from_secs(pace as u64));
+        let pause = (self.began.elapsed() / 20).clamp(SHORTEST_PAUSE, pace.longest_pause());
         self.bound(async {
             tokio::time::sleep(pause).await;
             self.cloud.google.pace().await;

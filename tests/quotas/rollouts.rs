@@ -74,7 +74,7 @@ async fn a_fleet_beyond_the_launch_and_stop_quotas_slows_down() {
 
 #[tokio::test(start_paused = true)]
 async fn a_drain_of_hours_uses_a_hundredth_of_the_read_quota() {
-    let drain = Duration::from_secs(3 * 3600);
+    let drain = Duration::from_secs(2 * 3600);
     let rig = Rig::new();
     let mut records = rig.create_quickly(1, "").await;
     rig.emulator.configure(|config| config.durations.drain = drain.as_secs_f64());
