@@ -17,6 +17,7 @@ const RELEASE: &str = "tf-dataflow-release";
 const LAUNCH: &str = "tf-dataflow-launch";
 const REPLACES: &str = "tf-dataflow-replaces";
 const ABSENT: &str = "none";
+const NAME_FLAG: &str = "for";
 
 /// What a job was launched with.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,6 +62,12 @@ pub struct Stamp {
     /// The job has write-only parameters, which its messages may quote.
     pub has_secrets: bool,
     pub replaces: Option<String>,
+    /// From [`name_hash`] of the name that the job was launched under.
+    pub name: Option<String>,
+}
+
+pub fn name_hash(job_name: &str) -> String {
+    settings::short_hash([job_name])
 }
 
 impl Stamp {
@@ -69,10 +76,11 @@ impl Stamp {
         let Release { fresh, launch, template, replay } = &self.release;
         let flags = [(self.blue_green, "-bg"), (self.has_secrets, "-wo")];
         let flags: String = flags.iter().filter(|(on, _)| *on).map(|(_, flag)| *flag).collect();
+        let name = self.name.as_ref().map(|hash| format!("-{NAME_FLAG}{hash}")).unwrap_or_default();
         [
             (OWNER, self.owner.clone()),
             (RELEASE, format!("{fresh}-{launch}-{}-{}", or_absent(template), or_absent(replay))),
-            (LAUNCH, format!("{}{flags}", self.nonce)),
+            (LAUNCH, format!("{}{name}{flags}", self.nonce)),
             (REPLACES, or_absent(&self.replaces.as_deref().map(label_value))),
         ]
     }
@@ -93,7 +101,13 @@ impl Stamp {
             blue_green: launch.contains(&"bg"),
             has_secrets: launch.contains(&"wo"),
             replaces: labels.get(REPLACES).and_then(|id| present(id)),
+            name: launch.iter().find_map(|flag| flag.strip_prefix(NAME_FLAG)).map(str::to_owned),
         })
+    }
+
+    /// Whether these labels were copied to a job of another name, as the console's "Clone" does.
+    pub fn is_cloned_to(&self, job_name: &str) -> bool {
+        !job_name.is_empty() && self.name.as_ref().is_some_and(|hash| *hash != name_hash(job_name))
     }
 
     /// Whether we launched the job to follow `job_id`. An outside update that copied our labels says otherwise.

@@ -70,7 +70,8 @@ async fn find_live(waiter: &mut Waiter<'_>, location: &Location, wanted: &str) -
 
 /// Whether the job got its suffix from a blue-green release, and not from its configuration.
 pub fn is_green(job: &Job) -> bool {
-    job.name.ends_with(request::GREEN_SUFFIX) && jobs::stamp(job).is_some_and(|stamp| stamp.blue_green)
+    job.name.ends_with(request::GREEN_SUFFIX)
+        && jobs::stamp(job).is_some_and(|stamp| stamp.blue_green && !stamp.is_cloned_to(&job.name))
 }
 
 fn not_found(location: &Location, wanted: &str) -> Problem {
@@ -86,7 +87,9 @@ pub async fn adopt(waiter: &Waiter<'_>, location: &Location, job: &Job) -> Resul
         waiter.ask(|| jobs::describe(&cloud.google, location, &job.id)),
         waiter.bound(cloud.limit_samples(&location.project))
     )?;
-    let (stamp, described) = (jobs::stamp(&job), jobs::readback(&job));
+    // Sharing an owner with the job that it was cloned from would make each the other's leftover.
+    let stamp = jobs::stamp(&job).filter(|stamp| !stamp.is_cloned_to(&job.name));
+    let described = jobs::readback(&job);
     let owner = stamp.as_ref().map_or_else(|| owner_of(&job.id), |stamp| stamp.owner.clone());
     let mut record = Record::new(owner, location.project.clone(), location.region.clone(), &job.name);
     lineage::observe(&mut record.job, &job);

@@ -17,7 +17,7 @@ use crate::pipeline::record::{Other, Role, Status};
 use crate::pipeline::request::{self, Context, Handover, LARGEST_REQUEST};
 use crate::pipeline::settings::TemplateKind;
 use crate::pipeline::spec::Spec;
-use crate::pipeline::stamp::{Release, Stamp};
+use crate::pipeline::stamp::{Release, Stamp, name_hash};
 
 /// After Ctrl-C, the answer to a launch is still worth this wait, because it holds the job's id.
 const GRACE: Duration = Duration::from_secs(2);
@@ -55,6 +55,7 @@ impl Run<'_> {
             blue_green: order.blue_green,
             has_secrets: !spec.secrets.0.is_empty(),
             replaces: self.record.job.id.clone(),
+            name: Some(name_hash(&order.name)),
         };
         let context = Context {
             region: &self.location.region,

@@ -103,7 +103,8 @@ impl<'a> Tracer<'a> {
         let own = stamp(job).filter(|stamp| stamp.owner == self.before.owner)?;
         let has_nonce = |other: &Job| stamp(other).is_some_and(|stamp| stamp.nonce == own.nonce);
         let mut earlier = self.survey.jobs.iter().take_while(|other| other.id != job.id);
-        let is_copy = earlier.any(has_nonce)
+        let is_copy = own.is_cloned_to(&job.name)
+            || earlier.any(has_nonce)
             || (self.before.job.nonce.as_ref() == Some(&own.nonce) && !self.before.is_current(&job.id))
             || job.replace_job_id.as_deref().is_some_and(|old| !own.follows(old) && self.survey.get(old).is_none());
         (!is_copy).then_some(own)

@@ -95,6 +95,7 @@ pub fn deployed(spec: &Spec) -> Record {
 
 pub fn stamp(spec: &Spec) -> Stamp {
     Stamp {
+        name: None,
         owner: "owner1".into(),
         release: Release::of(&spec.settings, None, None),
         nonce: "nonce1".into(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use terraform_provider_dataflow::pipeline::stamp::{Release, Stamp};
+use terraform_provider_dataflow::pipeline::stamp::{Release, Stamp, name_hash};
 
 use crate::fixtures::{merged, spec, stamp};
 
@@ -25,10 +25,18 @@ fn the_labels_and_their_hashes_are_fixed() {
     }));
     let plain = stamp(&spec);
     let release = Release::of(&spec.settings, Some("0123456789ab".into()), spec.controls.replay().unwrap().mark());
-    let full = Stamp { release, blue_green: true, has_secrets: true, replaces: Some(JOB_ID.into()), ..plain.clone() };
+    let full = Stamp {
+        release,
+        blue_green: true,
+        has_secrets: true,
+        replaces: Some(JOB_ID.into()),
+        name: Some(name_hash("orders")),
+        ..plain.clone()
+    };
+    assert!(full.is_cloned_to("trial") && !full.is_cloned_to("orders") && !plain.is_cloned_to("trial"));
     let cases = [
         (plain, "8eec107981bd-e33853cf16fc-none-none", "nonce1", "none"),
-        (full, "8eec107981bd-e33853cf16fc-0123456789ab-9afc9c372934", "nonce1-bg-wo", JOB_ID),
+        (full, "8eec107981bd-e33853cf16fc-0123456789ab-9afc9c372934", "nonce1-foree074f4d81ea-bg-wo", JOB_ID),
     ];
     for (stamp, release, launch, replaces) in cases {
         let expected = json!({
