@@ -1,5 +1,7 @@
 //! The forms that argument values take: how each is read, and when two spellings mean the same.
 
+use serde_json::{Map, Value};
+
 use super::problem::{Problem, excerpt, near_miss, or_list};
 use super::region;
 
@@ -130,6 +132,22 @@ fn no_such_choice(text: &str, choices: &[&'static str]) -> Rejection {
 pub fn boolean(text: &str) -> Result<bool, Rejection> {
     let word = text.trim().to_ascii_lowercase();
     word.parse().map_err(|_| Rejection::new("is neither `true` nor `false`", "Write `true` or `false`."))
+}
+
+/// Beam's `labels` option: a JSON object, or in Python also `key=value` pairs.
+pub fn labels(text: &str) -> Result<Vec<(String, String)>, Rejection> {
+    let label = |name: &str, value: &str| (name.trim().to_owned(), value.trim().to_owned());
+    if !text.trim_start().starts_with('{') {
+        let pairs = text.split(',').filter(|pair| !pair.trim().is_empty());
+        return Ok(pairs
+            .map(|pair| pair.split_once('=').unwrap_or((pair, "")))
+            .map(|(name, value)| label(name, value))
+            .collect());
+    }
+    let object: Map<String, Value> = serde_json::from_str(text)
+        .map_err(|_| Rejection::new("is not a JSON object", "Put the labels in the argument `labels`."))?;
+    let present = object.iter().filter(|(_, value)| !value.is_null());
+    Ok(present.map(|(name, value)| label(name, value.as_str().unwrap_or(&value.to_string()))).collect())
 }
 
 pub fn count(text: &str, min: u64, max: u64) -> Result<u64, Rejection> {

@@ -215,7 +215,7 @@ fn add_settings(changes: &mut Changes, record: &Record, spec: &Spec, unknowns: U
         spec.unknown.contains(PARAMETERS)
             && spec.settings.get(key).is_none()
             && (fields::named(key).is_some_and(|field| !field.aliases.is_empty())
-                || [EXPERIMENTS, MODE].contains(&settings::argument_of(key)))
+                || [EXPERIMENTS, LABELS, MODE].contains(&settings::argument_of(key)))
     };
     let may_stay = |key: &str| may_be_aliased(key) && !(unknowns == Unknowns::Changed && is_removed(spec, key));
     for key in keys.into_iter().filter(|key| !spec.is_unknown(key) && !may_stay(key)) {
@@ -243,6 +243,10 @@ fn differs(record: &Record, key: &str, running: Option<&str>, wanted: Option<&st
             running.or(record.job.mode.map(|mode| mode.name())).map_or(is_exact, |now| now != wanted)
         }
         (MODE, Some(running), None) => is_exact && record.job.default_mode.is_none_or(|mode| mode.name() != running),
+        // Such a label cannot be told from those that Google adds, so an adopted job's is not among its settings.
+        (_, None, Some(_)) if record.trust != Trust::Exact && is_google_label(key) => {
+            key.split_once('.').and_then(|(_, name)| record.job.labels.get(name)).map(String::as_str) != wanted
+        }
         (_, _, _) if is_exact => !settings::same(key, running, wanted),
         (_, Some(running), Some(wanted)) => !readback::agrees(key, wanted, running),
         // A job reports all its labels, and all its experiments if it reports any, so absence is evidence.
@@ -253,6 +257,10 @@ fn differs(record: &Record, key: &str, running: Option<&str>, wanted: Option<&st
         },
         (_, _, None) => false,
     }
+}
+
+fn is_google_label(key: &str) -> bool {
+    matches!(key.split_once('.'), Some((LABELS, name)) if !readback::is_user_label(name))
 }
 
 /// Only hashes say what the current job has, so the arguments that differ cannot always be named.
@@ -274,6 +282,7 @@ fn changes_streaming_engine(record: &Record, spec: &Spec, unknowns: Unknowns) ->
     match spec.settings.streaming_engine() {
         // Launching again would not turn off what the SDK or the template turns on.
         Some(false) if record.job.engine_by_default => false,
+        Some(false) if record.unfinished.is_some() && record.runs(&spec.settings) => false,
         Some(wanted) => is_evident && wanted != record.has_streaming_engine(),
         None if may_be_needed && !record.has_streaming_engine() => unknowns == Unknowns::Changed,
         None => {

@@ -192,7 +192,7 @@ impl Readback {
                 _ if unchanged || key == fields::STREAMING_ENGINE => false,
                 (Some(set), Some(now)) => !agrees(key, set, now),
                 (Some(_), None) => match argument {
-                    LABELS => true,
+                    LABELS => is_user_label(entry),
                     EXPERIMENTS => reports(EXPERIMENTS),
                     _ => shows_removals,
                 },

@@ -16,6 +16,7 @@ use super::template::Metadata;
 
 pub const GREEN_SUFFIX: &str = "-green";
 pub const LARGEST_REQUEST: usize = 1024 * 1024;
+const COMPUTE_API: &str = "https://www.googleapis.com/compute/v1/";
 
 /// How a launch relates to the job before it.
 #[derive(Clone, Debug, PartialEq)]
@@ -80,6 +81,8 @@ pub fn launch(spec: &Spec, context: &Context) -> Request {
             fields::SUBNETWORK if !value.contains('/') => {
                 format!("regions/{}/subnetworks/{value}", worker_region(settings).unwrap_or(context.region))
             }
+            // This is a subnetwork resource's `id`, which is neither of the two forms that the service documents.
+            fields::SUBNETWORK if value.starts_with("projects/") => format!("{COMPUTE_API}{value}"),
             _ => value.to_owned(),
         };
         // The service refuses an option given twice, and a template that requires it as a parameter must get it there.

@@ -39,7 +39,7 @@ fn takeover_words(controls: &Controls, is_first: bool) -> String {
 }
 
 /// A create takes over a job by the service's means only, whatever `rollout.strategy` says of later changes.
-pub fn takeover_strategy(controls: &Controls) -> Strategy {
+fn takeover_strategy(controls: &Controls) -> Strategy {
     match controls.strategy {
         Strategy::Automated(replacement) => Strategy::Automated(replacement),
         _ => Strategy::InPlace { drain_if_incompatible: false },
@@ -234,6 +234,16 @@ pub fn cautions(plan: &Plan, record: &Record, spec: &Spec) -> Vec<Problem> {
                     and_list(shared.iter().map(|key| format!("`parameters.{key}`")))
                 ))
                 .fix("That suits a pipeline that handles each message alone. Otherwise give the new job its own subscription."),
+        );
+    }
+    let is_automated = matches!(plan.action, Action::StopAndReplace | Action::ParallelReplace);
+    if is_automated && record.job.streaming_engine == Some(false) && spec.settings.streaming_engine().is_none() {
+        cautions.push(
+            Problem::warning("", format!("The new job of {name} uses Streaming Engine"))
+                .cause(
+                    "An automated replacement needs it, and the current job runs without it. It is billed differently.",
+                )
+                .fix("Set `enable_streaming_engine = true` to confirm that, or choose a `rollout.strategy`."),
         );
     }
     let may_roll_back = spec.controls.rollback

@@ -8,7 +8,7 @@ use super::fields::{self, Field};
 use super::forms::{self, Form};
 use super::problem::{Problem, near_miss, or_list};
 use super::settings::{self, EXPERIMENTS, PARAMETERS, PIPELINE_OPTIONS, TemplateKind};
-use super::spec::{EXPERIMENT_ALIASES, SECRET_PARAMETERS, Spec};
+use super::spec::{SECRET_PARAMETERS, Spec, is_collection_alias};
 
 /// The most that we read of a Flex spec or of a classic template's metadata.
 pub const LARGEST_TEMPLATE: u64 = 1024 * 1024;
@@ -132,7 +132,7 @@ impl Metadata {
                 .is_some_and(|field| spec.settings.get(field.name).is_some() || spec.is_unknown(field.name));
             let may_come = spec.is_unknown(&settings::key(PARAMETERS, name))
                 || spec.is_unknown(&settings::key(SECRET_PARAMETERS, name));
-            !(given.contains_key(name) || as_field || may_come || EXPERIMENT_ALIASES.contains(&name))
+            !(given.contains_key(name) || as_field || may_come || is_collection_alias(name))
         };
         let absent: Vec<&str> = declared.iter().copied().filter(|name| is_absent(name)).collect();
         let misspelt: Vec<(&str, &str)> = (given.keys().filter(|name| !declared.contains(**name)))

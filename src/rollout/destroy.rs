@@ -20,8 +20,12 @@ pub async fn destroy(cloud: &Cloud, record: &mut Record, controls: &Controls) ->
         }
     };
     let mut run = Run::new(cloud, record, None, controls.delete_timeout);
-    let failure = run.stop_everything(controls, request).await.err();
-    if let Some(failure) = &failure {
+    let mut failure = run.stop_everything(controls, request).await.err();
+    if let Some(failure) = &mut failure {
+        // After `terraform destroy`, an apply would launch a new job.
+        if failure.is_timeout() {
+            failure.problem.fix = "Run the same command again to go on waiting.".to_owned();
+        }
         run.last_look(failure).await;
     }
     run.outcome(failure)

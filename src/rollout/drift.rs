@@ -12,7 +12,7 @@ use crate::google::{self, Job};
 use crate::pipeline::experiments::Mode;
 use crate::pipeline::fields;
 use crate::pipeline::readback::{self, Readback};
-use crate::pipeline::record::{Current, Record, Status};
+use crate::pipeline::record::{Current, Drift, Record, Status};
 use crate::pipeline::settings::{EXPERIMENTS, Settings};
 
 /// Experiments that give an in-flight setting its first value.
@@ -51,7 +51,16 @@ pub async fn compare(cloud: &Cloud, record: &mut Record) -> google::Result<()> {
     if is_uncompared {
         let parameters = metadata.iter().flat_map(|metadata| &metadata.parameters);
         let declared: BTreeSet<String> = parameters.map(|parameter| parameter.name.clone()).collect();
-        let mut drift = now.drift(&record.deployed, before.as_ref(), &declared, record.job.has_secrets);
+        // A job that we launched has the deployed settings, however it spells them.
+        let is_own_launch = record.deployed_job.as_ref() == Some(&id) && record.job.nonce.is_some();
+        let mut drift = match is_own_launch {
+            true => Drift::new(),
+            false => now.drift(&record.deployed, before.as_ref(), &declared, record.job.has_secrets),
+        };
+        // Streaming Engine against the argument is the pipeline's own doing, unless the deployed job ran without it.
+        record.job.engine_by_default |= record.deployed.streaming_engine() == Some(false)
+            && now.streaming_engine == Some(true)
+            && before.as_ref().is_none_or(|before| before.streaming_engine != Some(false));
         // What an earlier look found still holds of an in-flight setting, which a new job inherits.
         for (field, _) in fields::in_flight() {
             if let Some(earlier) = record.drift.remove(field.name) {

@@ -34,7 +34,12 @@ impl Run<'_> {
     }
 
     pub async fn send_rescale(&mut self, spec: &Spec, id: &str, select: impl Fn(&Field) -> bool) -> Result<()> {
-        let rescale = request::rescale(&spec.settings, &select);
+        // What the configuration has never set goes back to the value that the template or an experiment gave it.
+        let mut own_defaults = self.record.scaling_seen.clone();
+        own_defaults.0.retain(|name, _| self.record.deployed.get(name).or(spec.settings.get(name)).is_none());
+        let mut wanted = spec.settings.clone();
+        wanted.0.extend(own_defaults.0.clone());
+        let rescale = request::rescale(&wanted, &select);
         if rescale.mask.is_empty() {
             return Ok(());
         }
@@ -48,7 +53,8 @@ impl Run<'_> {
         }
         sent?;
         self.record.scaled_at = Some(self.google.now());
-        self.record.scaling_seen.0.retain(|name, _| !fields::named(name).is_some_and(&select));
+        let is_overridden = |name: &str| fields::named(name).is_some_and(&select) && own_defaults.get(name).is_none();
+        self.record.scaling_seen.0.retain(|name, _| !is_overridden(name));
         Ok(())
     }
 }

@@ -39,4 +39,5 @@ pub use destroy::destroy;
 pub use failure::{Cause, Failure, Result};
 pub use refresh::{Refreshed, refresh};
 pub use run::Outcome;
+pub use survey::location;
 pub use waiter::{Pace, Waiter};

@@ -6,6 +6,7 @@ use super::cloud::Cloud;
 use super::inspect;
 use super::templates::Template;
 use crate::google::{self, Location};
+use crate::pipeline::controls::Deletion;
 use crate::pipeline::problem::{Problem, Severity};
 use crate::pipeline::record::Record;
 use crate::pipeline::settings::{self, PARAMETERS, TRIGGERS, TemplateKind};
@@ -91,17 +92,42 @@ async fn check_region(cloud: &Cloud, location: &Location) -> Option<Problem> {
     inspect::check_region(location, cloud.real_region(location).await.as_deref()).err()
 }
 
-/// A warning if the job that Terraform creates after destroying this one would find its name taken.
-pub async fn name_clash(cloud: &Cloud, location: &Location, record: &Record, spec: &Spec) -> Option<Problem> {
-    let name = Some(spec.settings.name()).filter(|name| !name.is_empty() && !spec.controls.upsert)?;
-    let holders = cloud.reader().bound(cloud.shared_namesakes(location, &[name.to_owned()])).await.ok()?.ok()?;
-    let holder = holders.iter().find(|id| !record.is_current(id) && record.other(id).is_none())?;
-    Some(
-        Problem::warning("name", format!("The name {name} is taken"))
+/// Terraform stops the old job before it creates the new one, so what would then go wrong has to be said by the plan.
+pub async fn before_replace(cloud: &Cloud, location: Option<&Location>, record: &Record, spec: &Spec) -> Vec<Problem> {
+    let clash = async { name_clash(cloud, location?, record, spec).await };
+    let (clash, missing) = tokio::join!(clash, missing_template(cloud, record, spec));
+    clash.into_iter().chain(missing).collect()
+}
+
+async fn missing_template(cloud: &Cloud, record: &Record, spec: &Spec) -> Option<Problem> {
+    let (kind, path) = spec.settings.template()?;
+    let read = cloud.reader().bound(cloud.shared_template(kind, path)).await.ok()??;
+    read.is_err_and(|error| error.is_not_found()).then(|| {
+        Problem::warning(kind.argument(), "The template does not exist")
             .cause(format!(
-                "Job {holder} has it. Unless that job ends first, this apply stops {} and then cannot launch its replacement.",
+                "Unless it is written first, this apply stops {} and then cannot launch its replacement.",
                 record.job.name
             ))
-            .fix("Choose another name, or set `create_before_destroy`, so that a failed launch stops nothing."),
-    )
+            .fix("Correct the path, or set `create_before_destroy`, so that a failed launch stops nothing.")
+    })
+}
+
+async fn name_clash(cloud: &Cloud, location: &Location, record: &Record, spec: &Spec) -> Option<Problem> {
+    let name = Some(spec.settings.name()).filter(|name| !name.is_empty() && !spec.controls.upsert)?;
+    let holders = cloud.reader().bound(cloud.shared_namesakes(location, &[name.to_owned()])).await.ok()?.ok()?;
+    let (is_stopped, verb, fix) = match spec.controls.deletion {
+        Deletion::Abandon => (false, "abandons", "Choose another name, or apply `deletion_policy = \"DELETE\"` first."),
+        _ => (
+            true,
+            "stops",
+            "Choose another name, or set `create_before_destroy`, so that a failed launch stops nothing.",
+        ),
+    };
+    let is_freed = |id: &str| is_stopped && (record.is_current(id) || record.other(id).is_some());
+    let holder = holders.iter().find(|id| !is_freed(id))?;
+    let cause = format!(
+        "Job {holder} has it. Unless that job ends first, this apply {verb} {} and then cannot launch its replacement.",
+        record.job.name
+    );
+    Some(Problem::warning("name", format!("The name {name} is taken")).cause(cause).fix(fix))
 }

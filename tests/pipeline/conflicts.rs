@@ -65,8 +65,8 @@ fn between_arguments() {
         json!({ "worker_zone": "us-east1-b", "worker_region": "us-east1" }),
         json!({ "max_workers": 3, "parameters": { "maxNumWorkers": 4 } }),
         json!({ "parameters": { "table": "a", "table ": "b" } }),
-        json!({ "parameters": { "password": "a" }, "parameters_wo": { "password": "a" } }),
-        json!({ "parameters_wo": { "subnetwork": "a" } }),
+        json!({ "parameters": { "password": "a" }, "parameters_wo": { "password": "a" }, "parameters_wo_version": 1 }),
+        json!({ "parameters_wo": { "subnetwork": "a" }, "parameters_wo_version": 1 }),
     ]));
 }
 

@@ -31,8 +31,10 @@ fn plan(before: &Value, changes: &Value) -> Plan {
 /// Tries each change under each policy and both kinds of template. `expected` picks from the column's two actions.
 #[track_caller]
 fn assert_row(changes: &[Value], expected: fn(Action, Action) -> Action) {
-    let job =
-        json!({ "enable_streaming_engine": true, "max_workers": 5, "network": "main", "temp_location": "gs://b/t" });
+    let job = json!({
+        "enable_streaming_engine": true, "max_workers": 5, "network": "main", "temp_location": "gs://b/t",
+        "parameters_wo_version": 1,
+    });
     for (policy, relaunch, fresh) in columns() {
         for kind in [json!({}), classic()] {
             let before = merged(&merged(&job, &policy), &kind);

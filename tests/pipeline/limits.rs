@@ -42,7 +42,11 @@ fn the_overlap() {
 fn the_request_is_measured_as_sent() {
     let too_large = "Launch request is too large";
     for argument in ["parameters", "parameters_wo"] {
-        assert_limit(|kib| json!({ argument: { "schema": "x".repeat(kib * 1024) } }), 1023, too_large);
+        assert_limit(
+            |kib| json!({ argument: { "schema": "x".repeat(kib * 1024) }, "parameters_wo_version": 1 }),
+            1023,
+            too_large,
+        );
     }
     assert_limit(|kib| json!({ "parameters": { "schema": "\"".repeat(kib * 1024) } }), 511, too_large);
     spec(&json!({ "triggers": { "never_sent": "x".repeat(2 << 20) } }));

@@ -37,14 +37,14 @@ fn overlapping_secrets_and_single_lines_leave_nothing_behind() {
 fn a_spec_hides_write_only_values_and_those_with_secret_names() {
     let spec = spec(&json!({
         "parameters": { "dbPassword": "hunter22", "table": "orders", "useAuth": "true" },
-        "parameters_wo": { "pin": "4711" },
+        "parameters_wo": { "pin": "4711" }, "parameters_wo_version": 1,
     }));
     assert_eq!(spec.redact("hunter22 4711 orders true"), format!("{HIDDEN} {HIDDEN} orders true"));
 }
 
 #[test]
 fn a_write_only_value_is_sent_but_affects_nothing_that_is_kept() {
-    let with = |value| spec(&json!({ "parameters_wo": { "pin": value } }));
+    let with = |value| spec(&json!({ "parameters_wo": { "pin": value }, "parameters_wo_version": 1 }));
     let (one, other) = (with("first-secret"), with("other-secret"));
     let [sent, sent_other] = [&one, &other].map(|spec| launch(spec, &Handover::Plain, None));
     assert_eq!(sent.parameters["pin"], "first-secret");

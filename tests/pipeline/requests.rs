@@ -71,6 +71,15 @@ fn streaming_engine_is_turned_on_for_whatever_needs_it() {
 }
 
 #[test]
+fn a_subnetworks_id_is_sent_as_a_link() {
+    let id = "projects/host/regions/us-central1/subnetworks/main";
+    let link = format!("https://www.googleapis.com/compute/v1/{id}");
+    for typed in [id, &link] {
+        assert_eq!(environment(json!({ "subnetwork": typed }))["subnetwork"], link);
+    }
+}
+
+#[test]
 fn a_bare_subnetwork_is_placed_in_the_workers_region() {
     let sent = |place: Value| environment(merged(&place, &json!({ "subnetwork": "main" })))["subnetwork"].clone();
     assert_eq!(sent(json!({})), "regions/us-central1/subnetworks/main");

@@ -64,7 +64,7 @@ fn what_is_refused_or_warned_of() {
         check(&strict(), json!({})),
         check(&strict(), json!({ "parameters": { "input_topic": topic } })),
         check(&strict(), json!({ "parameters": { "inputTopic": topic, "outputTabel": "t" } })),
-        check(&strict(), json!({ "parameters_wo": { "inputTopic": "a-secret" } })),
+        check(&strict(), json!({ "parameters_wo": { "inputTopic": "a-secret" }, "parameters_wo_version": 1 })),
         check(&json!({ "streaming": false }), json!({})),
         check(&json!({ "supportsAtLeastOnce": false }), at_least_once),
         check(&json!({ "supportsExactlyOnce": false }), json!({})),

@@ -195,7 +195,13 @@ fn a_drain_past_its_deadline_fails_with_the_job_draining_and_in_state() {
     let id = world.job_id();
     // On a busy machine the deadline can pass before the drain is asked for.
     world.wait_until("the drain outlasts its deadline", |world| {
-        world.destroy().failed().says("The timeout of 1s passed").text().contains("(orders) is draining")
+        world
+            .destroy()
+            .failed()
+            .says("The timeout of 1s passed")
+            .says("Run the same command again")
+            .text()
+            .contains("(orders) is draining")
     });
     assert_eq!(world.states(), [State::Draining]);
     assert_eq!((world.job_id(), world.attribute("state")), (id.clone(), json!("JOB_STATE_DRAINING")));

@@ -204,3 +204,43 @@ fn a_deletion_policy_protects_in_any_letter_case_and_from_the_provider_block() {
     world.destroy().ok();
     assert_eq!(world.jobs()[0].stop_requests, ["drain"]);
 }
+
+#[test]
+fn a_replace_says_that_the_new_job_goes_to_the_providers_region() {
+    let (world, _) = running("");
+    world.provider("region = \"europe-west1\"");
+    let plan = world.job(Kind::Flex, "name = \"orders-2\"").plan();
+    plan.says("moves to the region europe-west1").never_says("stays in");
+    assert_eq!(plan.after("region"), "europe-west1");
+}
+
+#[test]
+fn replace_triggered_by_drains_and_launches_once_for_each_change() {
+    let world = World::new();
+    let trigger = |value: u32| {
+        world.write_file("trigger.tf", &format!("resource \"terraform_data\" \"image\" {{ input = {value} }}"))
+    };
+    trigger(1)
+        .job(Kind::Flex, "region = \"\"\nlifecycle { replace_triggered_by = [terraform_data.image] }")
+        .apply()
+        .ok();
+    trigger(2).apply().ok();
+    assert_eq!(world.states(), [State::Drained, State::Running]);
+    world.plan().is_empty();
+}
+
+#[test]
+fn a_deposed_job_runs_on_until_the_job_that_replaces_it_has_started() {
+    let (world, old) = running(CREATE_FIRST);
+    world.freeze();
+    let apply =
+        world.job_from(Kind::Flex, "fails-to-launch", &format!("name = \"orders-2\"\n{CREATE_FIRST}")).spawn_apply();
+    world.wait_for_job(1, State::Queued);
+    apply.interrupt();
+    world.thaw();
+    world.apply().failed();
+    assert_eq!(world.only_job().id, old);
+
+    world.job(Kind::Flex, &format!("name = \"orders-2\"\n{CREATE_FIRST}")).apply().ok();
+    assert_eq!((world.tracked_job().name.as_str(), world.instances(ADDRESS).len()), ("orders-2", 1));
+}

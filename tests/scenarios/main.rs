@@ -15,6 +15,8 @@ mod health;
 mod interruptions;
 mod lifecycle_options;
 mod moving_in;
+mod neighbours;
+mod own_defaults;
 mod plan_output;
 mod query;
 mod real_configs;

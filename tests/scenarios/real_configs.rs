@@ -205,3 +205,20 @@ fn a_job_that_does_not_take_a_setting_gives_one_warning_and_no_lasting_diff() {
     world.job(Kind::Classic, "max_workers = 20").apply().ok().says("reports `max_workers` as `3`");
     world.plan().is_empty().never_says("Warning");
 }
+
+#[test]
+fn labels_and_service_options_among_the_parameters_mean_the_same_as_their_arguments() {
+    let world = World::new();
+    let options = "update_strategy_parallel_job_update,parallel_replace_job_max_stop_duration=10m";
+    let java =
+        format!("parameters = {{ labels = jsonencode({{ team = \"data\" }}), dataflowServiceOptions = {options:?} }}");
+    world.job(Kind::Flex, &java).roll_out("create");
+    assert_eq!(world.tracked_job().effective.labels["team"], "data");
+    let python = format!("parameters = {{ labels = \"team=data\", dataflow_service_options = {options:?} }}");
+    world.job(Kind::Flex, &python).plan().has_action("none");
+    world.job_from(Kind::Flex, "v2", &java).roll_out("stop_and_replace");
+    assert!(world.last_launch().parameters.is_empty());
+
+    world.job(Kind::Flex, &format!("{java}\nlabels = {{ team = \"web\" }}")).validate().failed().says("is set twice");
+    world.job(Kind::Flex, "parameters = { labels = \"{team\" }").validate().failed().says("Invalid parameters.labels");
+}

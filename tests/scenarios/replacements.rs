@@ -208,3 +208,14 @@ fn a_rename_that_is_cut_short_after_its_launch_is_not_launched_again() {
         assert_eq!(pipeline.assert_settled_on("v2").name, "invoices");
     }
 }
+
+#[test]
+fn the_plan_says_when_a_replacement_turns_streaming_engine_on() {
+    let world = World::new();
+    let policy = r#"additional_experiments = ["update_strategy_parallel_job_update", "parallel_replace_job_max_stop_duration=9m"]"#;
+    world.job(Kind::Flex, "").apply().ok();
+    let plan = world.job_from(Kind::Flex, "v2", policy).plan();
+    plan.says("The new job of orders uses Streaming Engine");
+    plan.apply().ok();
+    world.job(Kind::Flex, policy).plan().has_action("stop_and_replace").never_says("uses Streaming Engine");
+}

@@ -136,3 +136,19 @@ fn a_request_or_labels_past_the_services_limits_are_refused_before_any_call() {
     world.job(Kind::Flex, &labels.replace("61", "60")).apply().ok();
     assert_eq!(world.tracked_job().effective.labels.len(), 64);
 }
+
+#[test]
+fn write_only_parameters_without_a_version_are_warned_of() {
+    let world = World::new();
+    world.job(Kind::Flex, "parameters_wo = { login = \"a\" }").validate().ok().says("never rolls out");
+    with_secret(&world, "v1", 1, SECRET).validate().ok().never_says("Warning");
+}
+
+#[test]
+fn a_pipeline_option_with_a_secret_sounding_name_is_hidden_in_the_services_words() {
+    let world = World::new();
+    world.inject(Fault::on_launch(Effect::refuse(400, &format!("Cannot use --password={MARK}."))));
+    let apply =
+        world.job(Kind::Flex, &format!("additional_pipeline_options = sensitive([\"password={MARK}\"])")).apply();
+    apply.failed().says("Cannot use").never_says(MARK);
+}

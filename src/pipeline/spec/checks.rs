@@ -1,6 +1,6 @@
 //! The rules that span several arguments, and the service's limits.
 
-use super::{EXPERIMENT_ALIASES, SECRET_PARAMETERS, Spec};
+use super::{SECRET_PARAMETERS, Spec, is_collection_alias};
 use crate::pipeline::controls::Strategy;
 use crate::pipeline::experiments::{AT_LEAST_ONCE, Mode};
 use crate::pipeline::fields::{self, FIELDS};
@@ -142,10 +142,17 @@ fn check_labels(spec: &Spec, reader: &mut Reader) {
 }
 
 fn check_secrets(spec: &Spec, reader: &mut Reader) {
+    if !spec.secrets.0.is_empty() && !reader.is_set(fields::SECRETS_VERSION) {
+        reader.report(
+            Problem::warning(SECRET_PARAMETERS, "Write-only parameters have no version")
+                .cause("A plan cannot see `parameters_wo`, so adding or changing an entry never rolls out by itself.")
+                .fix("Set `parameters_wo_version`, and change it whenever they change."),
+        );
+    }
     for name in spec.secrets.0.keys() {
         let cause = if spec.settings.get(&settings::key(PARAMETERS, name)).is_some() {
             format!("`{name}` is in both `parameters` and `parameters_wo`.")
-        } else if fields::aliased(name).is_some() || EXPERIMENT_ALIASES.contains(&name.as_str()) {
+        } else if fields::aliased(name).is_some() || is_collection_alias(name) {
             format!("`{name}` is a runner option, which a plan must be able to see.")
         } else {
             continue;

@@ -19,7 +19,13 @@ pub const TRANSFORM_NAMES: &str = "transform_name_mapping";
 /// The provider's labels, which the provider layer adds to the resource's arguments.
 pub const DEFAULT_LABELS: &str = "default_labels";
 /// The keys of `parameters` that hold experiments, joined by commas.
-pub const EXPERIMENT_ALIASES: [&str; 2] = ["experiments", "experiment"];
+const EXPERIMENT_ALIASES: [&str; 5] =
+    ["experiments", "experiment", "dataflowServiceOptions", "dataflow_service_options", "dataflow_service_option"];
+
+/// Whether the key `name` of `parameters` stands for the experiments or the labels.
+pub fn is_collection_alias(name: &str) -> bool {
+    name == LABELS || EXPERIMENT_ALIASES.contains(&name)
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Spec {
@@ -49,10 +55,12 @@ impl Spec {
             unknown: BTreeSet::new(),
             origins: BTreeMap::new(),
             experiment_entries: Vec::new(),
+            aliased_labels: BTreeMap::new(),
         };
         draft.read_fields();
         draft.read_parameters();
         draft.read_collections();
+        draft.add_aliased_labels();
         let experiments = draft.read_experiments();
         let experiments_complete = knows_all_experiments(&draft.unknown);
         let controls = Controls::read(&mut draft.reader, &experiments, experiments_complete);
@@ -87,10 +95,14 @@ impl Spec {
             || (key == MODE && self.settings.mode().is_none() && !knows_all_experiments(&self.unknown))
     }
 
-    /// Hides write-only values, and those of parameters with secret-sounding names, in words from the service.
+    /// Hides write-only values, and those of parameters and options with secret-sounding names, in words from the service.
     pub fn redact(&self, text: &str) -> String {
-        let plain =
-            self.settings.entries(PARAMETERS).filter(|(name, value)| secrets::looks_secret(name) && value.len() > 5);
+        let options = self.settings.entries(PIPELINE_OPTIONS).filter_map(|(option, _)| option.split_once('='));
+        let plain = self
+            .settings
+            .entries(PARAMETERS)
+            .chain(options)
+            .filter(|(name, value)| secrets::looks_secret(name) && value.len() > 5);
         secrets::redact(text, self.secrets.0.values().map(String::as_str).chain(plain.map(|(_, value)| value)))
     }
 }
@@ -113,6 +125,7 @@ struct Draft<'a> {
     /// Where each field got its value, for when another place disagrees.
     origins: BTreeMap<&'static str, String>,
     experiment_entries: Vec<&'a str>,
+    aliased_labels: BTreeMap<String, String>,
 }
 
 impl<'a> Draft<'a> {
@@ -206,6 +219,11 @@ impl<'a> Draft<'a> {
                     self.experiment_entries.extend(text.split(','))
                 }
                 (None, None) if EXPERIMENT_ALIASES.contains(&name) => drop(self.unknown.insert(EXPERIMENTS.to_owned())),
+                (None, Some(text)) if name == LABELS => match forms::labels(text) {
+                    Ok(labels) => self.aliased_labels.extend(labels),
+                    Err(rejection) => self.reader.report(rejection.at(&key, text)),
+                },
+                (None, None) if name == LABELS => drop(self.unknown.insert(LABELS.to_owned())),
                 (None, Some(text)) if self.settings.get(&key).is_some_and(|earlier| earlier != text) => {
                     self.reader.report(
                         Problem::error(PARAMETERS, "Parameter is set twice")
@@ -232,6 +250,20 @@ impl<'a> Draft<'a> {
         }
         for option in self.set(PIPELINE_OPTIONS) {
             self.settings.set(settings::key(PIPELINE_OPTIONS, option), "");
+        }
+    }
+
+    fn add_aliased_labels(&mut self) {
+        let stated = self.known_entries(LABELS);
+        for (name, value) in std::mem::take(&mut self.aliased_labels) {
+            if stated.get(&name).is_some_and(|stated| stated.trim() != value) {
+                self.reader.report(
+                    Problem::error(settings::key(PARAMETERS, LABELS), format!("Label {name} is set twice"))
+                        .cause("`labels` and `parameters.labels` mean the same, but give it different values.")
+                        .fix("Remove one of them."),
+                );
+            }
+            self.set_entry(settings::key(LABELS, &name), Some(&value));
         }
     }
 

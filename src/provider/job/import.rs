@@ -169,7 +169,9 @@ impl JobResource {
         if let Some(Value::Value(Known::Map(mut labels))) =
             arguments.remove("terraform_labels").or(arguments.remove(LABELS))
         {
-            labels.retain(|key, _| readback::is_user_label(key));
+            let is_configured =
+                |key: &str| matches!(state.get(LABELS), Some(Value::Value(Known::Map(own))) if own.contains_key(key));
+            labels.retain(|key, _| readback::is_user_label(key) || is_configured(key));
             arguments.insert(LABELS.to_owned(), known(labels));
         }
         let (spec, _) = Spec::read(&values::arguments(&arguments));

@@ -3,6 +3,8 @@
 mod attributes;
 mod calls;
 mod import;
+mod names;
+mod place;
 mod plan;
 mod schema;
 mod stored;
@@ -22,6 +24,7 @@ use crate::pipeline::spec::{DEFAULT_LABELS, SECRET_PARAMETERS, Spec};
 use crate::plugin::Private;
 use crate::plugin::value::{Dynamic, Known, Object};
 use crate::rollout::{self, Outcome, adopt};
+use names::Names;
 use stored::Stored;
 
 const TAINTED: &str = "Terraform marks the resource as tainted, so the next apply stops its job and launches another. \
@@ -31,13 +34,14 @@ pub struct JobResource {
     context: Arc<Context>,
     /// The attributes that no configuration can set.
     outputs: HashSet<String>,
+    names: Names,
 }
 
 impl JobResource {
     pub fn new(context: Arc<Context>) -> Self {
         let attributes = schema::schema().block.attributes.into_iter();
         let outputs = attributes.filter(|(_, attribute)| attribute.constraint == AttributeConstraint::Computed);
-        Self { context, outputs: outputs.map(|(name, _)| name).collect() }
+        Self { context, outputs: outputs.map(|(name, _)| name).collect(), names: Names::default() }
     }
 
     fn with_defaults(&self, mut arguments: Object) -> Object {
@@ -132,6 +136,7 @@ impl JobResource {
         let cloud = self.context.cloud().or_report(diags)?;
         let spec = self.interpret_planned(&planned, config);
         let location = self.context.location(spec.project.clone(), spec.region.clone()).or_report(diags)?;
+        let _turn = self.names.hold(location.clone(), spec.settings.name()).await;
         let (record, mut outcome) = rollout::create(cloud, location, &spec).await;
         let is_worth_saving = record.may_be_active();
         // An error would taint the resource, and the next apply would then drain a job that only needs waiting for.
@@ -173,7 +178,9 @@ impl JobResource {
     async fn stop(&self, diags: &mut Diagnostics, prior: Object, private: Private) -> Option<(Object, Private)> {
         let cloud = self.context.cloud().or_report(diags)?;
         let mut stored = self.located(&prior, private).await.or_report(diags)?;
-        let outcome = rollout::destroy(cloud, &mut stored.record, &self.interpret_state(&prior).controls).await;
+        let (spec, record) = (self.interpret_state(&prior), &mut stored.record);
+        let _turn = self.names.hold(rollout::location(record), spec.settings.name()).await;
+        let outcome = rollout::destroy(cloud, record, &spec.controls).await;
         report_outcome(diags, outcome).then(|| (stored.state(prior), stored.private()))
     }
 }

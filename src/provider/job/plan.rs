@@ -4,6 +4,7 @@ use tf_provider::value::Value;
 use tf_provider::{AttributePath, Diagnostics};
 
 use super::attributes::{self, JOB_TYPE, OF_A_ROLLOUT, OF_THE_JOB};
+use super::place::keep_place;
 use super::schema::{ACTION, SUMMARY};
 use super::{JobResource, Stored};
 use crate::google::Location;
@@ -11,7 +12,7 @@ use crate::pipeline::controls::{Controls, Deletion};
 use crate::pipeline::planner::{self, Action, Plan, Unknowns};
 use crate::pipeline::problem::Problem;
 use crate::pipeline::record::{Record, Status, Trust};
-use crate::pipeline::settings::{EXPERIMENTS, LABELS, PARAMETERS};
+use crate::pipeline::settings::{EXPERIMENTS, LABELS, PARAMETERS, argument_of};
 use crate::pipeline::spec::{SECRET_PARAMETERS, Spec};
 use crate::pipeline::{fields, summary};
 use crate::plugin::value::{Dynamic, Object, is_wholly_known};
@@ -25,7 +26,8 @@ const SUMMARY_INPUTS: [&str; 5] =
 
 impl JobResource {
     pub(super) async fn plan_new(&self, diags: &mut Diagnostics, config: Object) -> Option<Object> {
-        let (mut planned, spec) = self.checked(diags, config)?;
+        let (mut planned, spec, errors) = self.proposal(config);
+        refuse(diags, errors)?;
         let inherited = |name: &str, stated: Result<Value<String>, Problem>| match spec.unknown.contains(name) {
             true => Ok(Value::Unknown),
             false => stated,
@@ -61,12 +63,18 @@ impl JobResource {
         stored: &Stored,
     ) -> Option<(Object, Vec<AttributePath>)> {
         let record = &stored.record;
-        let (mut planned, spec) = self.checked(diags, config)?;
+        let (mut planned, spec, errors) = self.proposal(config);
         let spec = spec.after(&values::arguments(prior));
         let plan = planner::plan(record, &spec);
+        // `ignore_changes` can mix outside values with configured ones, which matters only once they are to be sent.
+        if plan.action != Action::None || plan.resumes {
+            refuse(diags, errors)?;
+        }
         let least = planner::plan_assuming(record, &spec, Unknowns::Unchanged);
         let is_wholly_known = planned.values().all(is_wholly_known);
-        self.keep_place(diags, &mut planned, prior, record, &spec);
+        keep_place(&mut planned, prior, record, &spec);
+        report(diags, self.changed_defaults(record, &spec, plan.action));
+        let location = self.launch_location(record, &spec, plan.action);
         for (name, value) in prior.iter().filter(|(name, _)| self.outputs.contains(name.as_str())) {
             planned.insert(name.clone(), value.clone());
         }
@@ -93,7 +101,7 @@ impl JobResource {
             forget(&mut planned, OF_THE_JOB.into_iter().chain(OF_A_ROLLOUT));
             let name = planner::launch_name(record, &spec, plan.action);
             planned.insert("job_name".to_owned(), known_if(is_certain && !spec.is_unknown(fields::NAME), name));
-            self.check_launch(diags, wanted_location(record, &spec).as_ref(), &spec).await;
+            self.check_launch(diags, location.as_ref(), &spec).await;
         } else if plan.resumes {
             forget(&mut planned, OF_A_ROLLOUT);
         } else if record.job.status != Status::Running || is_same(&planned, prior) {
@@ -111,7 +119,9 @@ impl JobResource {
         if plan.action != Action::Replace {
             return Some((planned, Vec::new()));
         }
-        self.check_replacement(diags, record, &spec).await;
+        if let Ok(cloud) = self.context.cloud() {
+            report(diags, preflight::before_replace(cloud, location.as_ref(), record, &spec).await);
+        }
         // Terraform replaces only for an attribute whose value changes, and a cause may be hidden in `parameters`.
         let changed =
             plan.causes.iter().filter(|name| planned.get(*name) != prior.get(*name) && prior.contains_key(*name));
@@ -122,42 +132,12 @@ impl JobResource {
         Some((planned, paths))
     }
 
-    /// The arguments with their defaults, and their meaning. Warnings are left to `validate`, which has given them.
-    fn checked(&self, diags: &mut Diagnostics, config: Object) -> Option<(Object, Spec)> {
-        let (mut arguments, spec, problems) = self.interpret(config);
-        report(diags, problems.into_iter().filter(Problem::is_error));
+    /// The arguments with their defaults, their meaning, and their errors. `validate` has given the warnings.
+    fn proposal(&self, config: Object) -> (Object, Spec, Vec<Problem>) {
+        let (mut arguments, spec, mut problems) = self.interpret(config);
+        problems.retain(Problem::is_error);
         arguments.insert(SECRET_PARAMETERS.to_owned(), Value::Null);
-        diags.errors.is_empty().then_some((arguments, spec))
-    }
-
-    /// A job stays where it was created, whatever the provider's defaults become.
-    fn keep_place(&self, diags: &mut Diagnostics, planned: &mut Object, prior: &Object, record: &Record, spec: &Spec) {
-        let places = [
-            ("project", &spec.project, &record.project, self.context.project(None)),
-            ("region", &spec.region, &record.region, self.context.region(None)),
-        ];
-        for (name, stated, stored, default) in places {
-            let is_left_out = planned.get(name).is_none_or(Value::is_null);
-            let value = match stated {
-                _ if spec.unknown.contains(name) => Value::Unknown,
-                Some(stated) if stated != stored && is_left_out => known(stated.as_str()),
-                Some(stated) if stated != stored => continue,
-                _ => match prior.get(name).filter(|value| !value.is_null()) {
-                    Some(value) => value.clone(),
-                    None if is_left_out => known(stored.as_str()),
-                    None => continue,
-                },
-            };
-            planned.insert(name.to_owned(), value);
-            if let (None, Ok(Value::Value(default)), false) = (stated, default, spec.unknown.contains(name))
-                && default != *stored
-            {
-                let problem = Problem::warning("", format!("Job {} stays in the {name} {stored}", record.job.name))
-                    .cause(format!("The provider's {name} is now {default}, but the job was created in {stored}."))
-                    .fix(format!("Set `{name}` on the resource: to `{stored}` to keep the job, or to `{default}` to replace it there."));
-                report(diags, [problem]);
-            }
-        }
+        (arguments, spec, problems)
     }
 
     async fn check_launch(&self, diags: &mut Diagnostics, location: Option<&Location>, spec: &Spec) {
@@ -165,13 +145,11 @@ impl JobResource {
             report(diags, preflight::at_plan(cloud, location, spec).await);
         }
     }
+}
 
-    /// Terraform stops the old job before it creates the new one, so what would then go wrong is said now.
-    async fn check_replacement(&self, diags: &mut Diagnostics, record: &Record, spec: &Spec) {
-        if let (Ok(cloud), Some(location)) = (self.context.cloud(), wanted_location(record, spec)) {
-            report(diags, preflight::name_clash(cloud, &location, record, spec).await);
-        }
-    }
+fn refuse(diags: &mut Diagnostics, errors: Vec<Problem>) -> Option<()> {
+    report(diags, errors);
+    diags.errors.is_empty().then_some(())
 }
 
 /// Terraform destroys a resource with the arguments in its state, whatever the same plan changes them to.
@@ -194,23 +172,14 @@ fn announcement(plan: &Plan, record: &Record, spec: &Spec, summary: String, is_c
         .fix(summary::conditions(plan, spec).join(" "))
 }
 
-fn wanted_location(record: &Record, spec: &Spec) -> Option<Location> {
-    let part = |name, stated: &Option<String>, stored: &String| {
-        (!spec.unknown.contains(name)).then(|| stated.as_ref().unwrap_or(stored).clone())
-    };
-    Some(Location {
-        project: part("project", &spec.project, &record.project)?,
-        region: part("region", &spec.region, &record.region)?,
-    })
-}
-
 fn has_certain_words(planned: &Object, spec: &Spec) -> bool {
     SUMMARY_INPUTS.iter().all(|name| planned.get(*name).is_none_or(is_wholly_known))
         && ![EXPERIMENTS, PARAMETERS].iter().any(|argument| spec.unknown.contains(*argument))
 }
 
 fn planned_labels(spec: &Spec) -> Dynamic {
-    let is_unknown = spec.unknown.iter().any(|key| crate::pipeline::settings::argument_of(key) == LABELS);
+    // An unknown map of parameters may turn out to hold `labels`.
+    let is_unknown = spec.unknown.iter().any(|key| key == PARAMETERS || argument_of(key) == LABELS);
     if is_unknown { Value::Unknown } else { attributes::labels(&spec.settings) }
 }
 

@@ -70,8 +70,8 @@ fn job_arguments() -> Vec<Declared> {
             PARAMETERS,
             text_map(),
             "The template's parameters. A null is left out and an empty string is sent. A runner option such as \
-             `maxNumWorkers`, `max_num_workers` or `experiments` means the same as its argument. Where the argument \
-             would replace the resource, the option rolls out as `drain_and_launch` instead.",
+             `maxNumWorkers`, `max_num_workers`, `labels` or `experiments` means the same as its argument, and \
+             `dataflowServiceOptions` the same as `experiments`. Where the argument would replace the resource, the option rolls out as `drain_and_launch` instead.",
         ),
         (name, secrets),
         optional(

@@ -167,3 +167,28 @@ fn a_job_of_hashicorp_google_moves_in_by_changing_its_type() {
         assert_eq!(world.tracked_job().effective.labels["env"], "prod");
     }
 }
+
+#[test]
+fn a_job_that_has_streaming_engine_against_its_argument_moves_in_without_a_restart() {
+    let world = World::new();
+    world.template_with(Kind::Flex, "v1", json!({ "streamingEngine": true }));
+    let id = world.outside_job(NAME, FLEX, json!({})).id;
+    let attributes = json!({ "container_spec_gcs_path": FLEX, "parameters": null, "enable_streaming_engine": false });
+    write_source(&world, FLEX_TYPE, &id, attributes);
+    settles_without_a_restart(world.job(Kind::Flex, "enable_streaming_engine = false"), &id);
+}
+
+#[test]
+fn a_configured_label_that_looks_like_googles_restarts_nothing_on_a_move_or_an_import() {
+    let world = World::new();
+    let labels = json!({ "goog-packaged-solution": "sales" });
+    let id = world.outside_job(NAME, FLEX, json!({ "environment": { "additionalUserLabels": labels } })).id;
+    let attributes =
+        json!({ "container_spec_gcs_path": FLEX, "parameters": null, "labels": labels, "terraform_labels": labels });
+    write_source(&world, FLEX_TYPE, &id, attributes);
+    settles_without_a_restart(world.job(Kind::Flex, "labels = { goog-packaged-solution = \"sales\" }"), &id);
+
+    world.run(&["state", "rm", ADDRESS]).ok();
+    world.write_file("moved.tf", &format!("import {{\nto = {ADDRESS}\nid = \"{NAME}\"\n}}"));
+    settles_without_a_restart(&world, &id);
+}
