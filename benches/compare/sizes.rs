@@ -1,14 +1,13 @@
 //! Every other command, on small and large inputs.
 
 use crate::measure::{counted, print_header, print_row};
-use crate::stage::{Contestant, Stage};
+use crate::stage::{Contestant, Stage, in_blocks};
 use crate::support::{CLASSIC, json};
 use crate::versus::EMPTY_PLAN;
 
 const APPLY: &str = "apply -auto-approve";
 
 pub fn run() {
-    print_header(&["Work", "Size", "Whole command", "Plugin's CPU time", "Plugin's memory", "Requests"]);
     let mut rows = Vec::new();
     for count in [25, 250, 2500] {
         reads(&mut Rows { rows: &mut rows, size: counted(count, "job") }, count);
@@ -21,6 +20,7 @@ pub fn run() {
     }
     let order: Vec<String> = rows.iter().map(|row: &Vec<String>| row[0].clone()).collect();
     rows.sort_by_key(|row| order.iter().position(|work| *work == row[0]));
+    print_header(&["Work", "Size", "Whole command", "Plugin's CPU time", "Plugin's memory", "Requests"]);
     rows.iter().for_each(|row| print_row(row));
 }
 
@@ -32,7 +32,6 @@ struct Rows<'a> {
 
 impl Rows<'_> {
     fn measure(&mut self, work: &str, stage: &Stage, arguments: &str) {
-        eprintln!("{work}, {}", self.size);
         let mut row = vec![work.to_owned(), self.size.clone()];
         let requests = stage.service.count_requests(|| {
             let usage = stage.watch(arguments);
@@ -41,6 +40,7 @@ impl Rows<'_> {
             row.extend(if usage.plugin_mib.is_nan() { Default::default() } else { plugin });
         });
         row.push(requests.to_string());
+        eprintln!("{}", row.join(", "));
         self.rows.push(row);
     }
 }
@@ -51,14 +51,30 @@ fn reads(rows: &mut Rows, count: usize) {
     rows.measure("`plan`, floor", &Stage::with_jobs(Contestant::Floor, count), EMPTY_PLAN);
 
     std::fs::remove_file(stage.world.path("terraform.tfstate")).unwrap();
-    let import = |index| format!("import {{\nto = dataflow_streaming_job.job[{index}]\nid = \"job-{index}\"\n}}\n");
-    stage.world.write_file("imports.tf", &(0..count).map(import).collect::<String>());
+    let import = |first, count| {
+        format!(
+            r#"import {{
+                 for_each = range({count})
+                 to       = dataflow_streaming_job.from_{first}[each.value]
+                 id       = "job-${{each.value + {first}}}"
+               }}
+            "#
+        )
+    };
+    stage.world.write_file("imports.tf", &in_blocks(count, import));
     rows.measure("`plan` that imports", stage, "plan");
     stage.world.write_file("imports.tf", "");
 
-    stage
-        .world
-        .write(&format!("data \"dataflow_job\" \"each\" {{\ncount = {count}\nname = \"job-${{count.index}}\"\n}}"));
+    let read = |first, count| {
+        format!(
+            r#"data "dataflow_job" "from_{first}" {{
+                 count = {count}
+                 name  = "job-${{count.index + {first}}}"
+               }}
+            "#
+        )
+    };
+    stage.world.write(&in_blocks(count, read));
     rows.measure("`dataflow_job` for each", stage, "plan");
     stage.world.write("data \"dataflow_jobs\" \"all\" {\ninclude_labels = true\n}");
     rows.measure("`dataflow_jobs` with labels", stage, "plan");
@@ -75,9 +91,9 @@ fn reads(rows: &mut Rows, count: usize) {
 fn changes(rows: &mut Rows, count: usize) {
     let stage = &Stage::new(Contestant::Ours);
     stage.service.settle();
-    stage.write_jobs(0, count, "");
+    stage.write_jobs(count, "");
     rows.measure("`apply` that creates", stage, APPLY);
-    stage.write_jobs(0, count, "release = 2");
+    stage.write_jobs(count, "release = 2");
     rows.measure("`apply` that updates in place", stage, APPLY);
     rows.measure("`destroy`", stage, "destroy -auto-approve");
 }
@@ -90,7 +106,7 @@ fn parameters(rows: &mut Rows, count: usize) {
     let declared: Vec<_> = names().chain(["table".to_owned()]).map(declare).collect();
     stage.service.put_object(&format!("{CLASSIC}_metadata"), json!({ "streaming": true, "parameters": declared }));
     stage.service.settle();
-    stage.write_jobs(0, 1, &names().map(|name| format!("{name} = \"value\"\n")).collect::<String>());
+    stage.write_jobs(1, &names().map(|name| format!("{name} = \"value\"\n")).collect::<String>());
     rows.measure("`validate`, 1 job", stage, "validate");
     rows.measure("`apply` that creates 1 job", stage, APPLY);
     rows.measure("`plan`, 1 job", stage, EMPTY_PLAN);

@@ -8,8 +8,9 @@ use crate::measure::{self, Usage};
 use crate::service::Service;
 use crate::support::{CLASSIC, PROJECT, REGION, Value, World, required_path};
 
-/// The CLI rewrites the whole state after each resource, so larger fleets are created in parts.
-const LARGEST_APPLY: usize = 250;
+/// The CLI's work grows with the square of a `count`, and in an apply with the square of the state. So larger fleets
+/// are written, and created, as several blocks.
+const LARGEST_BLOCK: usize = 250;
 
 static PEER_MIRROR: LazyLock<PathBuf> = LazyLock::new(|| {
     if let Some(mirror) = std::env::var_os("DATAFLOW_TEST_PEER_MIRROR").filter(|path| !path.is_empty()) {
@@ -29,6 +30,11 @@ static PEER_MIRROR: LazyLock<PathBuf> = LazyLock::new(|| {
 pub fn release_program(name: &str) -> PathBuf {
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
     target.join("release").join(name)
+}
+
+/// `block` is given the number of its first job, and how many it has.
+pub fn in_blocks(count: usize, block: impl Fn(usize, usize) -> String) -> String {
+    (0..count).step_by(LARGEST_BLOCK).map(|first| block(first, LARGEST_BLOCK.min(count - first))).collect()
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -83,29 +89,27 @@ impl Stage {
     pub fn with_jobs(contestant: Contestant, count: usize) -> Self {
         let stage = Self::new(contestant);
         let mut merged = Value::Null;
-        for first in (0..count).step_by(LARGEST_APPLY) {
-            stage.write_jobs(first, LARGEST_APPLY.min(count - first), "");
+        for first in (0..count).step_by(LARGEST_BLOCK) {
+            stage.world.write(&stage.job_block(first, LARGEST_BLOCK.min(count - first), ""));
             stage.time(&format!("apply -auto-approve -state={first}.tfstate"));
             let part: Value = serde_json::from_str(&stage.world.read_file(&format!("{first}.tfstate"))).unwrap();
-            if first == 0 {
-                merged = part;
-                continue;
-            }
-            let instances = merged["resources"][0]["instances"].as_array_mut().unwrap();
-            for instance in part["resources"][0]["instances"].as_array().unwrap() {
-                let mut instance = instance.clone();
-                instance["index_key"] = instances.len().into();
-                instances.push(instance);
+            match merged["resources"].as_array_mut() {
+                Some(resources) => resources.push(part["resources"][0].clone()),
+                None => merged = part,
             }
         }
         stage.world.write_file("terraform.tfstate", &merged.to_string());
-        stage.write_jobs(0, count, "");
+        stage.write_jobs(count, "");
         stage.service.settle();
         stage
     }
 
+    pub fn write_jobs(&self, count: usize, extra_parameters: &str) {
+        self.world.write(&in_blocks(count, |first, count| self.job_block(first, count, extra_parameters)));
+    }
+
     /// Classic jobs on Streaming Engine, the kind whose drift check also needs Cloud Monitoring.
-    pub fn write_jobs(&self, first: usize, count: usize, extra_parameters: &str) {
+    fn job_block(&self, first: usize, count: usize, extra_parameters: &str) -> String {
         let arguments = format!(
             r#"name                    = "job-${{count.index + {first}}}"
                template_gcs_path       = "{CLASSIC}"
@@ -126,7 +130,7 @@ impl Stage {
             Contestant::Peer => ("google_dataflow_job", arguments),
             Contestant::Floor => ("terraform_data", format!("input = {{\n{arguments}\n}}")),
         };
-        self.world.write(&format!("resource \"{kind}\" \"job\" {{\ncount = {count}\n{body}\n}}"));
+        format!("resource \"{kind}\" \"from_{first}\" {{\ncount = {count}\n{body}\n}}\n")
     }
 
     pub fn cli(&self, arguments: &str) -> Command {
