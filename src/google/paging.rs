@@ -1,16 +1,16 @@
 //! Follows page tokens. A list that may lack entries is an error, since callers conclude things from absence.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 
 use bytes::Bytes;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::call::Call;
-use super::client::read_json;
 use super::error::Kind;
 use super::lenient::Lenient;
-use super::{Google, Result};
+use super::{Error, Google, Result};
 
 const MAX_PAGES: usize = 10_000;
 
@@ -26,8 +26,13 @@ impl Google {
         let mut token = None;
         while seen_tokens.len() < MAX_PAGES && seen_tokens.insert(token.clone()) {
             let page = self.send(&call.clone().optional_query("pageToken", token.as_deref()), read_page).await?;
-            token = page["nextPageToken"].text();
-            if page[field].items().iter().try_for_each(&mut visit).is_break() || token.is_none() {
+            token = page.field("nextPageToken")?.text();
+            for entry in page.entries(field) {
+                if visit(&parse(entry)?).is_break() {
+                    return Ok(());
+                }
+            }
+            if token.is_none() {
                 return Ok(());
             }
         }
@@ -47,12 +52,31 @@ impl Google {
     }
 }
 
-fn read_page(body: Bytes) -> Result<Value> {
-    let page = read_json(body)?;
+/// Entries stay text until their turn, because a parsed page takes ten times the memory.
+struct Page(HashMap<String, Box<RawValue>>);
+
+impl Page {
+    fn field(&self, name: &str) -> Result<Value> {
+        self.0.get(name).map_or(Ok(Value::Null), |text| parse(text))
+    }
+
+    fn entries(&self, name: &str) -> Vec<&RawValue> {
+        self.0.get(name).and_then(|list| serde_json::from_str(list.get()).ok()).unwrap_or_default()
+    }
+}
+
+fn parse(text: &RawValue) -> Result<Value> {
+    serde_json::from_str(text.get()).map_err(|_| Error::unreadable("part of it is not valid JSON"))
+}
+
+fn read_page(body: Bytes) -> Result<Page> {
+    let page = Page(serde_json::from_slice(&body).map_err(|_| Error::unreadable("it is not a JSON object"))?);
     // Dataflow reports gaps in the first field, and Monitoring in the other two.
-    let locations = page["failedLocation"].items().iter().map(|location| &location["name"]);
-    let errors = page["executionErrors"].items().iter().map(|error| &error["message"]);
-    let gaps: Vec<_> = (locations.chain(page["unreachable"].items()).chain(errors))
+    let (locations, unreachable, errors) =
+        (page.field("failedLocation")?, page.field("unreachable")?, page.field("executionErrors")?);
+    let locations = locations.items().iter().map(|location| &location["name"]);
+    let errors = errors.items().iter().map(|error| &error["message"]);
+    let gaps: Vec<_> = (locations.chain(unreachable.items()).chain(errors))
         .map(|gap| gap.as_str().unwrap_or("an unnamed location"))
         .collect();
     if !gaps.is_empty() {
