@@ -50,8 +50,8 @@ pub fn serve<P: Provider>(make_provider: impl FnOnce(CancellationToken) -> P) ->
     logging::start();
     // Two TLS backends are linked, and with no default rustls panics on first use. An error means that there is one.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-    // The work is waiting for the network, so a thread for each core would only slow the launch.
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    // The work is waiting for the network. More threads would only take processor time from the CLI.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(run(make_provider));
     runtime.shutdown_background();
     result
