@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::controls::Health;
 use super::duration::show;
+use super::time::{earlier, show_time};
 
 pub const WATERMARK_AGE: &str = "data_watermark_age";
 pub const BACKLOG_BYTES: &str = "backlog_bytes";
@@ -98,16 +99,4 @@ pub fn first_complete_window_end(start: Timestamp, window: Duration) -> Timestam
 pub fn watermark(age: Reading) -> Option<Timestamp> {
     let age = Some(age).filter(Reading::is_measured)?;
     age.time.checked_sub(SignedDuration::try_from_secs_f64(age.value).ok()?).ok()
-}
-
-pub fn later(time: Timestamp, by: Duration) -> Timestamp {
-    time.checked_add(by).unwrap_or(Timestamp::MAX)
-}
-
-pub fn earlier(time: Timestamp, by: Duration) -> Timestamp {
-    time.checked_sub(by).unwrap_or(Timestamp::MIN)
-}
-
-pub fn show_time(time: Timestamp) -> String {
-    format!("{time:.0}")
 }

@@ -19,3 +19,4 @@ pub mod spec;
 pub mod stamp;
 pub mod summary;
 pub mod template;
+pub mod time;

@@ -3,7 +3,10 @@
 use tf_provider::{AttributePath, Diagnostic, Diagnostics};
 
 use super::declare::{BLOCKS, INNER_BLOCKS};
+use super::values::arguments;
+use crate::pipeline::input::Reader;
 use crate::pipeline::problem::Problem;
+use crate::plugin::value::Object;
 use crate::rollout::Failure;
 
 pub fn report(diags: &mut Diagnostics, problems: impl IntoIterator<Item = Problem>) {
@@ -11,6 +14,16 @@ pub fn report(diags: &mut Diagnostics, problems: impl IntoIterator<Item = Proble
         let diagnostic = Diagnostic::new(problem.summary.clone(), problem.detail(), path(&problem.at));
         if problem.is_error() { diags.add_error(diagnostic) } else { diags.add_warning(diagnostic) }
     }
+}
+
+/// Reads `config`, and reports what is wrong with it. `None` if any of that is an error.
+pub fn parse<T>(diags: &mut Diagnostics, config: &Object, read: impl FnOnce(&mut Reader) -> T) -> Option<T> {
+    let arguments = arguments(config);
+    let mut reader = Reader::new(&arguments);
+    let parsed = read(&mut reader);
+    let is_valid = !reader.problems.iter().any(Problem::is_error);
+    report(diags, reader.problems);
+    is_valid.then_some(parsed)
 }
 
 fn path(at: &str) -> AttributePath {

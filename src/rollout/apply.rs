@@ -12,12 +12,12 @@ use super::waiter::Pace;
 use super::{drift, preflight, words};
 use crate::google::{self, Location};
 use crate::pipeline::controls::Strategy;
-use crate::pipeline::gates::later;
 use crate::pipeline::planner::{self, Action};
 use crate::pipeline::problem::Problem;
 use crate::pipeline::record::{Other, Record, Role, Status};
 use crate::pipeline::settings;
 use crate::pipeline::spec::Spec;
+use crate::pipeline::time::later;
 
 const MOST_ROUNDS: usize = 5;
 

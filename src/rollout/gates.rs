@@ -5,23 +5,17 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::failure::{Failure, Result};
-use super::jobs;
 use super::run::Run;
 use super::waiter::Pace;
+use super::{jobs, metrics};
 use crate::google::Sample;
 use crate::pipeline::controls::{Health, METRIC_PATIENCE};
 use crate::pipeline::duration::{HOUR, show};
-use crate::pipeline::gates::{self, Reading, Verdict, WATERMARK_AGE, earlier, later, show_time};
+use crate::pipeline::gates::{self, Reading, Verdict, WATERMARK_AGE};
 use crate::pipeline::planner::Action;
 use crate::pipeline::problem::Problem;
 use crate::pipeline::spec::Spec;
-
-/// Covers the delay of samples, and several missing ones.
-const LOOKBACK: Duration = Duration::from_secs(10 * 60);
-
-fn reading(sample: &Sample) -> Reading {
-    Reading { time: sample.time, value: sample.value }
-}
+use crate::pipeline::time::{earlier, later, show_time};
 
 impl Run<'_> {
     /// A gate that may not read its metrics can never open, which is best known before the launch.
@@ -36,17 +30,11 @@ impl Run<'_> {
     }
 
     async fn series(&self, id: &str, metric: &str, start: Timestamp) -> Result<Vec<Vec<Sample>>> {
-        let read = || self.google.job_series(&self.location.project, id, metric, start, self.google.now().max(start));
-        match self.waiter.ask(read).await {
-            // Monitoring does not know a metric that the project has never written.
-            Err(failure) if failure.service_error().is_some_and(|error| error.is_not_found()) => Ok(Vec::new()),
-            series => series,
-        }
+        self.waiter.ask(|| metrics::series(self.google, &self.location.project, id, metric, start)).await
     }
 
     async fn newest(&self, id: &str, metric: &str) -> Result<Option<Reading>> {
-        let series = self.series(id, metric, earlier(self.google.now(), LOOKBACK)).await?;
-        Ok(gates::total(series.iter().filter_map(|samples| samples.last().map(reading))))
+        self.waiter.ask(|| metrics::newest(self.google, &self.location.project, id, metric)).await
     }
 
     pub async fn health_gate(&mut self, spec: &Spec, id: &str, since: Option<Timestamp>) -> Result<()> {

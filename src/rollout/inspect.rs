@@ -11,8 +11,9 @@ use super::waiter::Waiter;
 use crate::google::{Job, JobFilter, Location};
 use crate::pipeline::problem::{Problem, near_miss};
 
+pub use super::metrics::OLDEST_SAMPLE;
 pub use errors::{MOST_COUNTED_ERRORS, MOST_KEPT_ERRORS, RecentErrors};
-pub use health::{Health, Metrics, OLDEST_SAMPLE, health};
+pub use health::{Health, Metrics, health};
 pub use listing::{Search, StateFilter, search};
 pub use template::{Detected, detect};
 

@@ -11,13 +11,13 @@ use super::templates::Template;
 use super::waiter::Pace;
 use super::{inspect, jobs, lineage};
 use crate::google::{self, Job, JobFilter, Launch, LaunchTemplate};
-use crate::pipeline::gates::{earlier, later};
 use crate::pipeline::problem::Problem;
 use crate::pipeline::record::{Other, Role, Status};
 use crate::pipeline::request::{self, Context, Handover, LARGEST_REQUEST};
 use crate::pipeline::settings::TemplateKind;
 use crate::pipeline::spec::Spec;
 use crate::pipeline::stamp::{Release, Stamp, name_hash};
+use crate::pipeline::time::{earlier, later};
 
 /// After Ctrl-C, the answer to a launch is still worth this wait, because it holds the job's id.
 const GRACE: Duration = Duration::from_secs(2);

@@ -17,6 +17,7 @@ pub mod inspect;
 pub mod jobs;
 mod launch;
 mod lineage;
+mod metrics;
 pub mod preflight;
 mod refresh;
 mod release;

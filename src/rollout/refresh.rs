@@ -6,9 +6,9 @@ use super::survey::{self, Scope};
 use super::{drift, jobs, lineage, words};
 use crate::google::{Job, JobState};
 use crate::pipeline::controls::{Controls, OnTemplateChange, Strategy};
-use crate::pipeline::gates::later;
 use crate::pipeline::problem::Problem;
 use crate::pipeline::record::{Record, Role, Status};
+use crate::pipeline::time::later;
 
 #[derive(Default)]
 pub struct Refreshed {

@@ -10,11 +10,11 @@ use crate::google::{JobState, Snapshot, SnapshotRequest, SnapshotState, StopRequ
 use crate::pipeline::controls::Strategy;
 use crate::pipeline::duration::{HOUR, show};
 use crate::pipeline::experiments::{OVERLAP, Replacement};
-use crate::pipeline::gates::later;
 use crate::pipeline::planner::{self, Action};
 use crate::pipeline::record::{Other, Role};
 use crate::pipeline::request::Handover;
 use crate::pipeline::spec::Spec;
+use crate::pipeline::time::later;
 
 const INCOMPATIBLE: &str = "The new job is not compatible with";
 const SNAPSHOT_DESCRIPTION: &str = "Taken by Terraform before a rollout";

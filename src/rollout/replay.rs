@@ -15,11 +15,11 @@ use super::waiter::Pace;
 use crate::google::{self, Job, JobFilter, PubsubSnapshot, Subscription};
 use crate::pipeline::controls::{Replay, SeekTarget};
 use crate::pipeline::duration::HOUR;
-use crate::pipeline::gates::{earlier, later, show_time};
 use crate::pipeline::problem::Problem;
 use crate::pipeline::settings::PARAMETERS;
 use crate::pipeline::spec::Spec;
 use crate::pipeline::stamp::{PREFIX, Stamp};
+use crate::pipeline::time::{earlier, later, show_time};
 
 const AT: &str = "rollout.replay";
 const TAKEN_LABEL: &str = "tf-dataflow-taken";

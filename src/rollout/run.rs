@@ -12,9 +12,9 @@ use super::survey::{self, Scope};
 use super::waiter::{Pace, Waiter};
 use super::{jobs, words};
 use crate::google::{Google, Job, Location};
-use crate::pipeline::gates::{earlier, later};
 use crate::pipeline::problem::Problem;
 use crate::pipeline::record::{Record, Status};
+use crate::pipeline::time::{earlier, later};
 
 /// How long a new job may be missing from lists.
 pub const LIST_LAG: Duration = Duration::from_secs(60);

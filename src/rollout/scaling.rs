@@ -11,10 +11,11 @@ use super::cloud::Cloud;
 use super::shared::{ONE_PLAN, Shared};
 use crate::google::{self, Google, Job, Sample};
 use crate::pipeline::fields;
-use crate::pipeline::gates::{SAMPLE_INTERVAL, earlier, later};
+use crate::pipeline::gates::SAMPLE_INTERVAL;
 use crate::pipeline::problem::Problem;
 use crate::pipeline::readback;
 use crate::pipeline::settings::Settings;
+use crate::pipeline::time::{earlier, later};
 
 const METRICS: [(&str, &str); 3] = [
     (fields::MAX_WORKERS, "max_worker_instances_limit"),

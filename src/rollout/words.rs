@@ -8,10 +8,10 @@ use super::adopt;
 use super::jobs::{self, state_word};
 use crate::google::{Job, JobState};
 use crate::pipeline::fields::Impact;
-use crate::pipeline::gates::show_time;
 use crate::pipeline::problem::{Problem, and_list};
 use crate::pipeline::record::{CHANGED_OUTSIDE, Record, Role, Status};
 use crate::pipeline::settings;
+use crate::pipeline::time::show_time;
 
 /// Completes "Job X …": `is running`, `was drained`.
 pub fn fate(state: &str) -> String {

@@ -13,8 +13,7 @@ use tf_provider::value::{Value, ValueEmpty};
 use tf_provider::{DataSource, Diagnostics};
 
 use super::context::Context;
-use super::report::{OrReport, report};
-use super::values::arguments;
+use super::report::{OrReport, parse, report};
 use crate::pipeline::forms::Rejection;
 use crate::pipeline::input::Reader;
 use crate::pipeline::problem::Problem;
@@ -70,16 +69,6 @@ impl<Q: Question> DataSource for Source<Q> {
         state.extend(config.into_iter().filter(|(_, value)| matches!(value, Value::Value(_))));
         Some(state)
     }
-}
-
-/// Reads `config`, and reports what is wrong with it. `None` if any of that is an error.
-pub(super) fn parse<T>(diags: &mut Diagnostics, config: &Object, read: impl FnOnce(&mut Reader) -> T) -> Option<T> {
-    let arguments = arguments(config);
-    let mut reader = Reader::new(&arguments);
-    let parsed = read(&mut reader);
-    let is_valid = !reader.problems.iter().any(Problem::is_error);
-    report(diags, reader.problems);
-    is_valid.then_some(parsed)
 }
 
 /// The id of a job or a snapshot.

@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 
 use crate::google::{Job, JobType};
-use crate::pipeline::gates::show_time;
 use crate::pipeline::record::console_url;
 use crate::pipeline::stamp;
+use crate::pipeline::time::show_time;
 use crate::plugin::value::{Dynamic, Object};
 use crate::provider::declare::{Declared, Text, computed};
 use crate::provider::values::{known, map, object, optional};

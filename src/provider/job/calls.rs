@@ -5,7 +5,7 @@ use tf_provider::schema::Schema;
 use tf_provider::value::ValueEmpty;
 use tf_provider::{AttributePath, Diagnostics, Resource};
 
-use super::{JobResource, import, schema};
+use super::{JobResource, import, list, schema};
 use crate::pipeline::controls::Deletion;
 use crate::pipeline::problem::Problem;
 use crate::pipeline::record::Trust;
@@ -13,7 +13,7 @@ use crate::pipeline::spec::{SECRET_PARAMETERS, Spec};
 use crate::pipeline::{fields, forms, region, summary};
 use crate::plugin::value::Object;
 use crate::plugin::{IdentityAttribute, Listed, ManagedResource, Private};
-use crate::provider::report::{OrReport, report};
+use crate::provider::report::{OrReport, parse, report};
 use crate::provider::values::{self, text};
 
 #[async_trait]
@@ -165,11 +165,11 @@ impl ManagedResource for JobResource {
     }
 
     fn list_schema(&self) -> Option<Schema> {
-        Some(import::list_schema())
+        Some(list::schema())
     }
 
     async fn validate_list(&self, diags: &mut Diagnostics, config: Object) {
-        import::read_filter(diags, &config);
+        parse(diags, &config, list::Filter::read);
     }
 
     async fn list(&self, diags: &mut Diagnostics, config: Object, in_full: bool, limit: usize) -> Vec<Listed> {

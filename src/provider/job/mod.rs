@@ -3,6 +3,8 @@
 mod attributes;
 mod calls;
 mod import;
+mod list;
+mod moved;
 mod names;
 mod place;
 mod plan;

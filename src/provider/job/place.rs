@@ -38,23 +38,25 @@ impl JobResource {
     /// A warning for each part that the job inherited from a provider which has since changed it.
     pub(super) fn changed_defaults(&self, record: &Record, spec: &Spec, action: Action) -> Vec<Problem> {
         let defaults = [self.context.project(None), self.context.region(None)];
-        let warning =
-            |((name, stated, stored), default): ((&str, &Option<String>, &String), Result<Value<String>, _>)| {
-                let default = default.ok()?.as_option().filter(|default| default != stored)?;
-                let fate = match action {
-                    Action::Replace => format!("moves to the {name} {default}"),
-                    _ => format!("stays in the {name} {stored}"),
-                };
-                (stated.is_none() && !spec.unknown.contains(name)).then(|| {
-                    Problem::warning("", format!("Job {} {fate}", record.job.name))
-                    .cause(format!(
-                        "The provider's {name} is now {default}, but the job was created in {stored}. When Terraform \
-                         replaces the resource, the new job goes to {default}."
-                    ))
-                    .fix(format!("Set `{name}` on the resource: to `{stored}` to stay, or to `{default}` to move."))
-                })
+        let mut warnings = Vec::new();
+        for ((name, stated, stored), default) in parts(record, spec).into_iter().zip(defaults) {
+            let Ok(Value::Value(default)) = default else { continue };
+            if stated.is_some() || spec.unknown.contains(name) || default == *stored {
+                continue;
+            }
+            let fate = match action {
+                Action::Replace => format!("moves to the {name} {default}"),
+                _ => format!("stays in the {name} {stored}"),
             };
-        parts(record, spec).into_iter().zip(defaults).filter_map(warning).collect()
+            let cause = format!(
+                "The provider's {name} is now {default}, but the job was created in {stored}. When Terraform replaces \
+                 the resource, the new job goes to {default}."
+            );
+            let fix =
+                format!("Set `{name}` on the resource: to `{stored}` to stay, or to `{default}` to replace it there.");
+            warnings.push(Problem::warning("", format!("Job {} {fate}", record.job.name)).cause(cause).fix(fix));
+        }
+        warnings
     }
 
     /// Where `action` would launch a job, if that is known.

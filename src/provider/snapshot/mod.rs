@@ -14,8 +14,7 @@ use tf_provider::value::ValueEmpty;
 use tf_provider::{AttributePath, Diagnostics, Resource};
 
 use super::context::Context;
-use super::data::parse;
-use super::report::{OrReport, report};
+use super::report::{OrReport, parse, report};
 use super::values::text;
 use crate::pipeline::problem::Problem;
 use crate::plugin::value::Object;

@@ -6,15 +6,14 @@ use super::errors::{self, RecentErrors};
 use crate::google::{self, Google, Job, JobState, JobType, Location};
 use crate::pipeline::duration::show;
 use crate::pipeline::experiments::Mode;
-use crate::pipeline::gates::{self, BACKLOG_BYTES, BACKLOG_ELEMENTS, Reading, WATERMARK_AGE};
+use crate::pipeline::gates::{BACKLOG_BYTES, BACKLOG_ELEMENTS, Reading, WATERMARK_AGE};
 use crate::pipeline::problem::Problem;
 use crate::pipeline::readback::Readback;
 use crate::pipeline::secrets::{looks_secret, redact};
 use crate::pipeline::settings::PARAMETERS;
-use crate::rollout::{Result, Waiter, jobs};
+use crate::pipeline::time::earlier;
+use crate::rollout::{Result, Waiter, jobs, metrics};
 
-/// Samples come once a minute and up to four minutes late, and some never come.
-pub const OLDEST_SAMPLE: Duration = Duration::from_secs(10 * 60);
 /// An outage of something that a plan can do without must not hold the plan up for long.
 const PATIENCE: Duration = Duration::from_secs(20);
 const LONGEST_MESSAGE: usize = 2000;
@@ -42,7 +41,7 @@ pub async fn health(waiter: &Waiter<'_>, location: &Location, job: &Job, error_w
     let is_streaming = job.job_type == JobType::Streaming;
     // A queued job may not show its labels yet.
     let may_have_secrets = jobs::stamp(job).map_or(job.state == JobState::Queued, |stamp| stamp.has_secrets);
-    let start = gates::earlier(google.now(), error_window);
+    let start = earlier(google.now(), error_window);
     let settings = async { Ok(jobs::readback(&jobs::describe(google, location, id).await?)) };
     let errors = errors::since(google, location, id, start, !may_have_secrets);
     let metrics = async {
@@ -96,12 +95,7 @@ async fn optional<T>(
 }
 
 async fn metrics(google: &Google, location: &Location, id: &str) -> google::Result<Metrics> {
-    let now = google.now();
-    let newest = |metric: &'static str| async move {
-        let series = google.job_series(&location.project, id, metric, gates::earlier(now, OLDEST_SAMPLE), now).await?;
-        let newest = series.iter().filter_map(|samples| samples.last());
-        Ok::<_, google::Error>(gates::total(newest.map(|sample| Reading { time: sample.time, value: sample.value })))
-    };
+    let newest = |metric| metrics::newest(google, &location.project, id, metric);
     let (watermark_age, backlog_bytes, backlog_elements) =
         tokio::try_join!(newest(WATERMARK_AGE), newest(BACKLOG_BYTES), newest(BACKLOG_ELEMENTS))?;
     Ok(Metrics { watermark_age, backlog_bytes, backlog_elements })

@@ -213,3 +213,14 @@ fn a_job_that_does_not_exist_is_an_error() {
     run.failed().says("has no job named `ordres` in us-central1").says("Did you mean `orders`?");
     run.says("has no job with the id 2026-01-01_00_00_00-1");
 }
+
+#[test]
+fn a_metric_that_the_project_has_never_written_hides_no_other() {
+    let world = still_world();
+    world.outside_job(NAME, FLEX, json!({}));
+    let unknown = Effect::refuse(404, "Cannot find metric(s) that match type.");
+    world.inject(Fault::on("GET", "timeSeries", unknown).query("backlog_elements").always());
+    read(&world, &[("job", r#"name = "orders""#)]).ok().never_says("Warning");
+    let job = found(&world, "job");
+    assert!(job["watermark_age_seconds"].is_number() && job["backlog_elements"].is_null(), "{job}");
+}
