@@ -2,6 +2,8 @@
 
 use super::failure::Result;
 use super::run::Run;
+use super::stop::NOT_READY;
+use super::waiter::Pace;
 use crate::google;
 use crate::pipeline::fields::{self, Field};
 use crate::pipeline::request;
@@ -44,14 +46,18 @@ impl Run<'_> {
             return Ok(());
         }
         self.waiter.begin(format!("updating job {id} in flight"));
-        let sent = self
-            .waiter
-            .ask(|| self.google.update_in_flight(&self.location, id, &rescale.mask, rescale.values.clone()))
-            .await;
-        if sent.as_ref().is_err_and(|failure| failure.service_error().is_some()) {
-            self.require_running(spec, id).await?;
+        let (google, location) = (self.google, self.location.clone());
+        let send = || google.update_in_flight(&location, id, &rescale.mask, rescale.values.clone());
+        while let Err(failure) = self.waiter.ask(send).await {
+            if failure.service_error().is_some() {
+                self.require_running(spec, id).await?;
+            }
+            // RUNNING comes before workers start.
+            if !failure.mentions(NOT_READY) {
+                return Err(failure);
+            }
+            self.waiter.pause(Pace::Steady).await?;
         }
-        sent?;
         self.record.scaled_at = Some(self.google.now());
         let is_overridden = |name: &str| fields::named(name).is_some_and(&select) && own_defaults.get(name).is_none();
         self.record.scaling_seen.0.retain(|name, _| !is_overridden(name));

@@ -12,6 +12,9 @@ use crate::pipeline::duration::MINUTE;
 use crate::pipeline::problem::and_list;
 use crate::pipeline::record::{Role, Status};
 
+/// The service's words for a request that a young job will take later.
+pub const NOT_READY: &str = "not yet ready";
+
 /// What a drain gets when it is late. Only an argument that the user wrote can lead to a cancel.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Late {
@@ -56,7 +59,7 @@ impl Run<'_> {
         let Some(error) = failure.service_error().filter(|error| matches!(error.code(), Some(400 | 404))) else {
             return Err(failure);
         };
-        let will_pass = ["not yet ready", "snapshot"].iter().any(|words| error.mentions(words));
+        let will_pass = [NOT_READY, "snapshot"].iter().any(|words| error.mentions(words));
         match self.poll(id).await?.as_ref().map_or(Status::Gone, jobs::status) {
             Status::Ended | Status::Gone => Ok(true),
             Status::Stopping if request == StopRequest::Drain => Ok(true),

@@ -137,3 +137,13 @@ fn in_flight_settings_hold_where_the_service_reports_them_and_lets_a_launch_win(
     assert_eq!(scaling(&pipeline), json!([2, 9, 0.5, "low-latency"]));
     pipeline.plan().is_empty();
 }
+
+#[test]
+fn a_new_job_that_is_not_yet_ready_for_its_in_flight_settings_is_asked_again() {
+    let world = World::new();
+    let early = Effect::refuse(400, "Job is not yet ready for updating. Please retry in a few minutes.");
+    world.inject(Fault::on("PUT", "/jobs/", early).times(2));
+    world.job(Kind::Flex, "min_workers = 3").apply().ok();
+    world.settle();
+    assert_eq!(world.tracked_job().scaling.min_workers, 3);
+}
