@@ -40,7 +40,9 @@ impl Run<'_> {
                 return Err(self.withdraw(spec, id, failure).await);
             }
             self.waiter.allow(self.timeout);
-            self.request_stop(&old, StopRequest::Drain).await?;
+            if !self.record.job.status.is_over() {
+                self.request_stop(&old, StopRequest::Drain).await?;
+            }
             self.promote(spec, id).await?;
             self.describe(spec, id, template).await?;
         } else if let Some(job) = self.await_start(spec, id, leaves_during_drain).await? {

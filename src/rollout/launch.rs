@@ -48,13 +48,14 @@ pub fn random_id() -> String {
 impl Run<'_> {
     fn request(&self, order: &Order, nonce: &str) -> Result<Launch> {
         let spec = order.spec;
+        let displaced = self.record.others.iter().find(|other| other.role == Role::Displaced);
         let stamp = Stamp {
             owner: self.record.owner.clone(),
             release: order.release(),
             nonce: nonce.to_owned(),
             blue_green: order.blue_green,
             has_secrets: !spec.secrets.0.is_empty(),
-            replaces: self.record.job.id.clone(),
+            replaces: displaced.map(|other| &other.id).or(self.record.job.id.as_ref()).cloned(),
             name: Some(name_hash(&order.name)),
         };
         let context = Context {

@@ -168,7 +168,8 @@ impl<'a> Tracer<'a> {
             was_there && (!could_be_new || self.survey.replacements.contains(&job.id))
         });
         let is_newer = old.is_none_or(|old| old.create_time <= job.create_time);
-        job.name == *name && is_newer && (overlapped || stamp(job).is_some())
+        // While its labels may be hidden, the job can still turn out to be ours, with other settings, or a stranger's.
+        job.name == *name && is_newer && !may_hide_labels(job) && (overlapped || stamp(job).is_some())
     }
 
     fn step(&mut self, record: &mut Record, next: &'a Job) {

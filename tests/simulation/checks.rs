@@ -148,13 +148,15 @@ impl Books {
         case.stops_were_asked_for()?;
         let seeks = emulator.seeks().split_off(self.seeks.len());
         case.seeks_were_asked_for(&seeks)?;
-        require!(emulator.violations().is_empty(), "seek under a live job: {:?}", emulator.violations());
+        case.no_seek_met_a_live_job(&emulator.violations())?;
         if ending != Ending::Killed {
             case.no_job_is_lost()?;
             case.state_is_what_runs()?;
         }
-        // What a destroy could not see, or someone revives after it, is out of any state's reach.
-        if ending == Ending::Succeeded && before.call == Call::Destroy {
+        // What a destroy could not see, or someone revives after it, is out of any state's reach. So is a killed
+        // run's unlisted launch, once a stranger with the pipeline's name has made the resource leave state.
+        let has_left_state = before.call == Call::Destroy || (before.call == Call::Refresh && record.is_none());
+        if ending == Ending::Succeeded && has_left_state {
             self.orphans.insert(before.owner);
         }
         self.seeks.extend(seeks.into_iter().map(|seek| (before.owner, seek)));

@@ -1,7 +1,7 @@
 //! The promises, each as a check of one call against the emulator's own history.
 
 use http::Method;
-use terraform_provider_dataflow::emulator::{JobReport, Seek, State, Time};
+use terraform_provider_dataflow::emulator::{JobReport, Seek, State, Time, Violation};
 use terraform_provider_dataflow::pipeline::planner::Action;
 use terraform_provider_dataflow::pipeline::record::Record;
 
@@ -151,11 +151,24 @@ impl Case<'_> {
             require!(!(is_repeat && has_used_it), "a seek was repeated after its job had started: {seek:?}");
         }
         let drained_one = self.before.jobs.iter().zip(self.jobs).any(|(was, job)| {
-            self.before.record.is_current(&job.id) && was.stop_requests.len() < job.stop_requests.len()
+            self.before.record.is_current(&job.id) && job.stop_requests[was.stop_requests.len()..].contains(&"drain")
         });
         let launched_one = self.launched().next().is_some() && self.ending == Ending::Succeeded;
         let is_owed = config.strategy == Strategy::Replay && drained_one && launched_one;
         require!(!is_owed || !seeks.is_empty(), "a seek was left out: between a drain and a launch");
+        Ok(())
+    }
+
+    pub fn no_seek_met_a_live_job(&self, violations: &[Violation]) -> Verdict {
+        for violation in violations {
+            // No client can know of someone else's job before it is listed, or between its last look and the seek.
+            let was_unlisted = self.jobs.iter().any(|job| {
+                job.id == violation.job_id
+                    && job.launched_outside
+                    && violation.time < created(job).after(self.list_lag + 1.0)
+            });
+            require!(was_unlisted, "seek under a live job: {violation:?}");
+        }
         Ok(())
     }
 

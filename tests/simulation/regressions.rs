@@ -127,3 +127,16 @@ fn a_stranger_under_the_former_name_does_not_block_a_seek() {
     let usurped = [RELEASE, Edit(Rename("orders")), Apply(vec![at(1, 0, Meanwhile(OnNewest(Usurp)))])];
     holds(&[&[Edit(Use(Strategy::ReplayToTime)), APPLY], &killed[..], &usurped[..]].concat());
 }
+
+#[test]
+fn a_killed_run_s_queued_job_is_not_taken_for_an_outside_update() {
+    let killed = Apply(vec![at(1, 0, Meanwhile(OnOldest(Drain))), at(1, 0, Kill(Moment::Unanswered))]);
+    holds(&[APPLY, RELEASE, killed]);
+}
+
+#[test]
+fn a_killed_takeover_is_recognised_after_the_old_job_has_expired() {
+    let killed = Apply(vec![at(1, 3, Kill(Moment::Answered))]);
+    let usurped = [Outside(OnNewest(Usurp)), Edit(Toggle(Switch::Upsert)), killed, Wait(31 * 24 * 3600)];
+    holds(&[&[APPLY], &usurped[..]].concat());
+}

@@ -12,7 +12,7 @@ use crate::history::{History, Step};
 use crate::world::{Tally, World};
 
 /// A run stops early after this many failures.
-const MOST_FAILURES: usize = 20;
+const MOST_FAILURES: usize = 40;
 
 pub struct Report {
     pub verdict: Verdict,
