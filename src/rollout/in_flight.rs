@@ -4,7 +4,6 @@ use super::failure::Result;
 use super::run::Run;
 use super::stop::NOT_READY;
 use super::waiter::Pace;
-use crate::google;
 use crate::pipeline::fields::{self, Field};
 use crate::pipeline::request;
 use crate::pipeline::spec::Spec;
@@ -30,7 +29,9 @@ impl Run<'_> {
         let is_precaution = !fields::in_flight().any(|(field, _)| field.is_in_flight_only() && select(field));
         match self.send_rescale(spec, id, select).await {
             // The launch carried `max_workers`. Only an earlier in-flight update could override it, and drift shows that.
-            Err(failure) if is_precaution && failure.service_error().is_some_and(google::Error::is_denied) => Ok(()),
+            Err(failure) if is_precaution && failure.service_error().is_some_and(|error| !error.is_transient()) => {
+                Ok(())
+            }
             sent => sent,
         }
     }

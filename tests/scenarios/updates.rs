@@ -147,3 +147,12 @@ fn a_new_job_that_is_not_yet_ready_for_its_in_flight_settings_is_asked_again() {
     world.settle();
     assert_eq!(world.tracked_job().scaling.min_workers, 3);
 }
+
+#[test]
+fn a_release_stands_if_only_the_repeat_of_max_workers_is_refused() {
+    let pipeline = Pipeline::running(Kind::Flex, "v1", &[ENGINE, "max_workers = 4"]);
+    pipeline.inject(Fault::on("PUT", "/jobs/", Effect::refuse(400, "The value is already in effect.")));
+    pipeline.set("v2", &[ENGINE, "max_workers = 4"]).roll_out("in_place");
+    assert!(pipeline.faults().is_empty(), "the repeat was sent");
+    assert_eq!(pipeline.tracked_job().scaling.max_workers, 4);
+}
