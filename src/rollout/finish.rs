@@ -93,7 +93,11 @@ impl Run<'_> {
 
     /// Makes the new job the current one.
     async fn promote(&mut self, spec: &Spec, id: &str) -> Result<()> {
-        self.look(false).await?;
+        // A killed run may have relaunched under another name, with a job that was unlisted or unlabelled until now.
+        if self.is_relaunch {
+            self.waiter.cloud.outdate_owners(&self.location);
+        }
+        self.look(self.is_relaunch).await?;
         if self.record.is_current(id) {
             return Ok(());
         }

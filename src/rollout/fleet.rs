@@ -92,6 +92,11 @@ impl Cloud {
         Ok(by_owner.get(owner).cloned().unwrap_or_default())
     }
 
+    /// Makes the next look under other names a new one, unless the last is recent.
+    pub(super) fn outdate_owners(&self, location: &Location) {
+        self.fleet.owners.forget_older(location, ONE_PLAN);
+    }
+
     /// The region whose jobs the service lists under `location`, if there is any job to tell by.
     pub(super) async fn real_region(&self, location: &Location) -> Option<String> {
         let fetch = async { self.google.any_job(location).await.ok()??.location };

@@ -58,6 +58,7 @@ impl Run<'_> {
     }
 
     async fn launch_afresh(&mut self, mut order: Order<'_>) -> Result<()> {
+        self.is_relaunch = self.record.job.id.is_some();
         let (handover, displaced) = self.claim(order.spec).await?;
         let Some(old) = displaced else {
             if let Some(seek) = self.prepare_replay(&mut order, None).await? {

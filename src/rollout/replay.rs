@@ -12,7 +12,7 @@ use super::launch::Order;
 use super::run::{LIST_LAG, Run};
 use super::stop::Late;
 use super::waiter::Pace;
-use crate::google::{self, Job, JobFilter, PubsubSnapshot, Subscription};
+use crate::google::{self, Job, JobFilter, JobState, PubsubSnapshot, Subscription};
 use crate::pipeline::controls::{Replay, SeekTarget};
 use crate::pipeline::duration::HOUR;
 use crate::pipeline::problem::Problem;
@@ -157,9 +157,22 @@ impl Run<'_> {
         let (google, location) = (self.google, &self.location);
         let mut active = self.waiter.ask(|| google.list_jobs(location, JobFilter::Active, None)).await?;
         active.retain(|job| Some(job.id.as_str()) != except);
+        // A queued job does not show its parameters yet.
+        for queued in active.iter().filter(|job| job.state == JobState::Queued) {
+            self.waiter
+                .begin(format!("waiting to see whether job {} ({}) reads {subscription}", queued.id, queued.name));
+            let find = || jobs::find(google, location, &queued.id);
+            while self.waiter.ask(find).await?.is_some_and(|job| job.state == JobState::Queued) {
+                self.waiter.pause(Pace::Steady).await?;
+            }
+        }
         let reader = |job: Job| async move {
-            let described = jobs::readback(&jobs::describe(google, location, &job.id).await.ok()?);
-            described.settings.entries(PARAMETERS).any(|(_, value)| value.trim() == subscription).then_some(job)
+            let described = jobs::describe(google, location, &job.id).await.ok()?;
+            jobs::readback(&described)
+                .settings
+                .entries(PARAMETERS)
+                .any(|(_, value)| value.trim() == subscription)
+                .then_some(described)
         };
         let readers = stream::iter(active).map(reader).buffer_unordered(PARALLEL_READS).collect::<Vec<_>>();
         let readers: Vec<Job> = self.waiter.bound(readers).await?.into_iter().flatten().collect();

@@ -41,6 +41,8 @@ pub(super) struct Run<'a> {
     pub warnings: Vec<Problem>,
     /// This run has asked the pipeline's job to stop.
     pub has_stopped_job: bool,
+    /// This run launches for a pipeline whose job had ended before it began.
+    pub is_relaunch: bool,
     /// The Pub/Sub snapshot that this run took or used.
     pub replay_snapshot: Option<String>,
 }
@@ -57,6 +59,7 @@ impl<'a> Run<'a> {
             strangers: Strangers::default(),
             warnings: Vec::new(),
             has_stopped_job: false,
+            is_relaunch: false,
             replay_snapshot: None,
         }
     }

@@ -40,6 +40,13 @@ impl<K: Hash + Eq, V: Clone> Shared<K, V> {
         slot.get_or_init(fetch).await.1.clone()
     }
 
+    pub fn forget_older(&self, key: &K, max_age: Duration) {
+        let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if slots.get(key).and_then(|slot| slot.get()).is_some_and(|(fetched, _)| fetched.elapsed() > max_age) {
+            slots.remove(key);
+        }
+    }
+
     pub fn forget(&self, key: &K) {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).remove(key);
     }

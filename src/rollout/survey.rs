@@ -56,12 +56,16 @@ pub async fn survey(cloud: &Cloud, record: &Record, scope: Scope<'_>) -> google:
     };
     let mut seen: BTreeSet<String> =
         record.others.iter().map(|other| &other.id).chain(&record.job.id).cloned().collect();
+    let names = names_in_use(record, scope);
     let (jobs, namesakes, kin) =
-        tokio::try_join!(fetch(seen.clone()), namesakes(cloud, location, record, scope), owned(scope.is_wide))?;
+        tokio::try_join!(fetch(seen.clone()), active_under(cloud, location, &names, scope), owned(scope.is_wide))?;
     let mut survey = Survey { jobs, replacements: HashSet::new() };
     let current = record.job.id.as_deref().map(|id| survey.get(id).map_or(Status::Gone, jobs::status));
     let is_over = current.is_some_and(Status::is_over);
-    let mut leads = [namesakes, kin, owned(is_over).await?].concat();
+    // After a rename, an update of the old job comes under the old name.
+    let former_names = survey.jobs.iter().map(|job| job.name.clone()).filter(|name| !names.contains(name)).collect();
+    let (former, kin_of_ended) = tokio::try_join!(active_under(cloud, location, &former_names, scope), owned(is_over))?;
+    let mut leads = [namesakes, former, kin, kin_of_ended].concat();
     loop {
         leads.extend(survey.jobs.iter().filter_map(|job| job.replaced_by_job_id.clone()));
         leads.extend(origins(record, &survey));
@@ -89,18 +93,23 @@ fn origins<'a>(record: &'a Record, survey: &'a Survey) -> impl Iterator<Item = S
     survey.jobs.iter().filter(is_unknown).filter_map(|job| job.replace_job_id.clone())
 }
 
-async fn namesakes(
-    cloud: &Cloud,
-    location: &Location,
-    record: &Record,
-    scope: Scope<'_>,
-) -> google::Result<Vec<String>> {
+fn names_in_use(record: &Record, scope: Scope<'_>) -> BTreeSet<String> {
     let configured = [Some(record.deployed.name()), scope.name].into_iter().flatten().filter(|name| !name.is_empty());
     let both_sides = configured.flat_map(|name| [name.to_owned(), format!("{name}{GREEN_SUFFIX}")]);
     let unclear = record.launch_name.clone().filter(|_| record.unclear_launch_at.is_some());
-    let names: BTreeSet<String> =
-        both_sides.chain([record.job.name.clone()]).chain(unclear).filter(|name| !name.is_empty()).collect();
-    let names: Vec<String> = names.into_iter().collect();
+    both_sides.chain([record.job.name.clone()]).chain(unclear).collect()
+}
+
+async fn active_under(
+    cloud: &Cloud,
+    location: &Location,
+    names: &BTreeSet<String>,
+    scope: Scope<'_>,
+) -> google::Result<Vec<String>> {
+    let names: Vec<String> = names.iter().filter(|name| !name.is_empty()).cloned().collect();
+    if names.is_empty() {
+        return Ok(Vec::new());
+    }
     if scope.is_shared {
         return cloud.shared_namesakes(location, &names).await;
     }

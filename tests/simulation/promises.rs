@@ -79,17 +79,35 @@ impl Case<'_> {
             require!(self.may_touch(id), "a stranger's job was touched: {id}");
         }
         let current = self.record.and_then(|record| record.job.id.as_ref());
-        require!(current.is_none_or(|id| self.may_touch(id)), "a stranger's job is in state: {current:?}");
+        // An outside update that copies our labels says that it is ours, whichever job the service aims it at.
+        let has_our_label = |id: &String| {
+            let owner = self
+                .jobs
+                .iter()
+                .find(|job| job.id == *id)
+                .and_then(|job| job.effective.labels.get("tf-dataflow-owner"));
+            owner == Some(&self.before.record.owner)
+        };
+        require!(
+            current.is_none_or(|id| self.may_touch(id) || has_our_label(id)),
+            "a stranger's job is in state: {current:?}"
+        );
         Ok(())
     }
 
     pub fn nothing_is_launched_twice(&self) -> Verdict {
-        for job in self.launched() {
+        // Retrying a launch that the service turns into a failed job makes two jobs, of which neither runs.
+        for job in self.launched().filter(|job| job.role != "rejected") {
             // A job that was in no list when the call began, or that someone launched since, may have been missed.
             let is_rival = |other: &&JobReport| {
                 let is_news = self.before.began < created(other).after(self.list_lag);
                 let is_excused = other.launched_outside && (is_news || other.entered(State::Running).is_none());
+                // Under a name that nothing records, a killed run's queued job looks like any stranger's.
+                let is_nameless = self.books.unrecorded.contains(&other.id)
+                    && other.name != job.name
+                    && state_at(other, created(job)) == Some(State::Queued);
                 created(other) < created(job)
+                    && !is_nameless
                     && !self.was_invisible(other)
                     && !is_excused
                     && state_at(other, created(job)).is_some_and(is_live)
@@ -143,17 +161,21 @@ impl Case<'_> {
             require!(is_asked_for, "a seek was not asked for: {seek:?}");
             let Some((_, last)) = self.books.seeks.iter().rfind(|(seeker, _)| seeker == owner) else { continue };
             let is_repeat = (&last.to_snapshot, last.to_time) == (&seek.to_snapshot, seek.to_time);
-            // A release that was rolled back has not used the target up.
+            // A release that was rolled back has not used the target up, nor has one that took a stranger's job over.
             let newest = self.ours().rfind(|job| created(job) < seek.time && !job.launched_outside);
             let has_used_it = newest.is_some_and(|job| {
-                created(job) >= last.time && has_settings(job, config) && job.entered(State::Running).is_some()
+                created(job) >= last.time
+                    && job.target.is_none()
+                    && has_settings(job, config)
+                    && job.entered(State::Running).is_some()
             });
             require!(!(is_repeat && has_used_it), "a seek was repeated after its job had started: {seek:?}");
         }
         let drained_one = self.before.jobs.iter().zip(self.jobs).any(|(was, job)| {
             self.before.record.is_current(&job.id) && job.stop_requests[was.stop_requests.len()..].contains(&"drain")
         });
-        let launched_one = self.launched().next().is_some() && self.ending == Ending::Succeeded;
+        // An upsert of a stranger that took the name during the drain leaves no gap to seek in.
+        let launched_one = self.launched().any(|job| job.target.is_none()) && self.ending == Ending::Succeeded;
         let is_owed = config.strategy == Strategy::Replay && drained_one && launched_one;
         require!(!is_owed || !seeks.is_empty(), "a seek was left out: between a drain and a launch");
         Ok(())

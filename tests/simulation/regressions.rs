@@ -140,3 +140,22 @@ fn a_killed_takeover_is_recognised_after_the_old_job_has_expired() {
     let usurped = [Outside(OnNewest(Usurp)), Edit(Toggle(Switch::Upsert)), killed, Wait(31 * 24 * 3600)];
     holds(&[&[APPLY], &usurped[..]].concat());
 }
+
+#[test]
+fn a_killed_relaunch_under_a_name_that_is_then_reverted_does_not_run_for_good() {
+    let killed = [Edit(Rename("invoices")), Apply(vec![at(1, 0, Kill(Moment::Answered))]), Edit(Revert)];
+    holds(&[&[APPLY, Outside(OnNewest(Fail))], &killed[..]].concat());
+}
+
+#[test]
+fn a_seek_waits_to_see_what_a_queued_job_reads() {
+    let tainted = [Edit(Toggle(Switch::ShortTimeouts)), Edit(Toggle(Switch::CreateBeforeDestroy)), APPLY];
+    holds(&[&[Edit(Use(Strategy::ReplayToTime))], &tainted[..], &[Edit(Rename("invoices"))]].concat());
+}
+
+#[test]
+fn a_destroy_stops_an_outside_update_of_the_old_job_under_its_former_name() {
+    let renamed = [Edit(Toggle(Switch::SkipWait)), APPLY, Edit(Rename("invoices")), APPLY];
+    let updated = [PlanReplace, Outside(OnOldest(UpdateWithoutLabels)), APPLY];
+    holds(&[&[Edit(Use(Strategy::StopAndReplace))], &renamed[..], &updated[..]].concat());
+}

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use terraform_provider_dataflow::emulator::{Act, JobReport, Scaling, State};
+use terraform_provider_dataflow::emulator::{Act, JobReport, Kind, Scaling, State};
 use terraform_provider_dataflow::rollout::Failure;
 
 use crate::checks::Verdict;
@@ -114,6 +114,7 @@ impl World {
         // No mapping helps an upsert of a job that differs in Streaming Engine.
         let is_blocked = may_import
             || words.contains("Another job reads the subscription")
+            || words.contains("waiting to see what becomes of job")
             || (is_incompatible && self.config.has(Switch::Upsert));
         if let Some(job) = named.first().filter(|_| is_blocked) {
             self.make_way(job, may_import).await;
@@ -127,6 +128,8 @@ impl World {
         if self.state.current.as_ref().is_some_and(|instance| instance.owner == owner) {
             self.config.set(Switch::CreateBeforeDestroy, false);
         } else if may_import && is_orphan && self.state.current.is_none() {
+            // An import takes the configuration's word for a template that it cannot read back, so it must be true.
+            self.config.set(Switch::Classic, job.launch.kind == Kind::Classic);
             if self.import(&job.id).await {
                 self.books.orphans.remove(&owner);
             }
