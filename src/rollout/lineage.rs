@@ -182,7 +182,9 @@ impl<'a> Tracer<'a> {
             // An outside update is compared with the deployed settings, unless the job before it had others.
             None if record.unfinished.is_none() && !is_side_step => None,
             None => {
-                let before = record.unfinished.take().unwrap_or_else(|| Release::of(&record.deployed, None, None));
+                let updated = next.replace_job_id.as_deref().and_then(|old| self.release(self.survey.get(old)?));
+                let before =
+                    updated.or(record.unfinished.take()).unwrap_or_else(|| Release::of(&record.deployed, None, None));
                 Some(Release { launch: UNKNOWN_SETTINGS.to_owned(), ..before })
             }
         };

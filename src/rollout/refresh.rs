@@ -38,10 +38,10 @@ pub async fn refresh(
     let known_drift = record.drift.clone();
     let strangers = lineage::trace(record, &survey);
     let now = cloud.google.now();
-    record
-        .unclear_launch_at
-        .take_if(|sent| strangers.namesakes.is_empty() && now >= later(*sent, super::run::LIST_LAG));
-    if let Some(usurper) = strangers.usurper.filter(|_| !record.job.status.is_active() && record.others.is_empty()) {
+    record.unclear_launch_at.take_if(|sent| {
+        !strangers.namesakes.iter().any(lineage::may_hide_labels) && now >= later(*sent, super::run::LIST_LAG)
+    });
+    if let Some(usurper) = strangers.usurper.filter(|_| !record.may_be_active()) {
         return Ok(Refreshed { warnings: vec![words::lost(record, &usurper)], is_lost: true });
     }
     settle(record, controls);

@@ -76,7 +76,7 @@ impl Run<'_> {
         let seek = Seek { subscription, target, mark: replay.mark() };
         let found = self.waiter.ask(|| self.google.get_subscription(&seek.subscription)).await?;
         self.check_target(&seek, &found).await?;
-        if stopping.is_none() && self.record.job.id.is_some() {
+        if stopping.is_none() {
             // A killed run may have sought and launched already, and its job may not be listed yet.
             self.wait_until(later(self.google.now(), LIST_LAG), "making sure that no new job has been launched")
                 .await?;

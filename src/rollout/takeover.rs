@@ -7,7 +7,7 @@ use super::{adopt, jobs, words};
 use crate::google::{Job, JobFilter};
 use crate::pipeline::controls::Strategy;
 use crate::pipeline::experiments::Target;
-use crate::pipeline::problem::Problem;
+use crate::pipeline::problem::{Problem, and_list};
 use crate::pipeline::record::Status;
 use crate::pipeline::request::{GREEN_SUFFIX, Handover};
 use crate::pipeline::settings::EXPERIMENTS;
@@ -27,8 +27,14 @@ impl Run<'_> {
                 [holder] if jobs::status(holder) == Status::Paused => {
                     return Err(Failure::paused(&format!("{} ({name})", holder.id)));
                 }
+                [_, _, ..] => {
+                    let ids = and_list(holders.iter().map(|job| &job.id));
+                    self.waiter.resume(format!(
+                        "waiting for all but one of the jobs {ids}, which share the name {name}, to end"
+                    ));
+                }
                 // An update of a draining job would go on draining, and one of a starting job is undocumented.
-                [holder, ..] => {
+                [holder] => {
                     self.waiter
                         .resume(format!("waiting for job {}, which has the name {name}, to start or end", holder.id));
                 }

@@ -64,9 +64,16 @@ impl Case<'_> {
 
     /// An outside update with no job left to update never runs.
     fn is_doomed(&self, job: &JobReport) -> bool {
-        let has_lost_target =
-            self.jobs.iter().any(|old| Some(&old.id) == job.target.as_ref() && old.state.is_terminal());
+        let has_lost_target = self.jobs.iter().any(|old| {
+            Some(&old.id) == job.target.as_ref() && (old.state.is_terminal() || old.state == State::Cancelling)
+        });
         job.launched_outside && job.state.is_starting() && (job.role == "rejected" || has_lost_target)
+    }
+
+    /// An outside update that copies an owner's label says whose it is, whichever job the service then aims it at.
+    fn is_labelled_ours(&self, job: &JobReport) -> Option<bool> {
+        let owner = job.effective.labels.get("tf-dataflow-owner").filter(|_| job.launched_outside)?;
+        Some(*owner == self.before.record.owner)
     }
 
     fn may_touch(&self, id: &str) -> bool {
@@ -79,15 +86,8 @@ impl Case<'_> {
             require!(self.may_touch(id), "a stranger's job was touched: {id}");
         }
         let current = self.record.and_then(|record| record.job.id.as_ref());
-        // An outside update that copies our labels says that it is ours, whichever job the service aims it at.
-        let has_our_label = |id: &String| {
-            let owner = self
-                .jobs
-                .iter()
-                .find(|job| job.id == *id)
-                .and_then(|job| job.effective.labels.get("tf-dataflow-owner"));
-            owner == Some(&self.before.record.owner)
-        };
+        let has_our_label =
+            |id: &String| self.jobs.iter().any(|job| job.id == *id && self.is_labelled_ours(job) == Some(true));
         require!(
             current.is_none_or(|id| self.may_touch(id) || has_our_label(id)),
             "a stranger's job is in state: {current:?}"
@@ -201,7 +201,8 @@ impl Case<'_> {
             if is_destroyed {
                 let is_ending = job.state.is_stopping() && config.has(Switch::SkipWait);
                 let is_news = job.launched_outside && self.before.began < created(job).after(self.list_lag);
-                require!(is_ending || is_news || self.was_invisible(job), "a job outlived its destroy: {}", job.id);
+                let is_excused = is_news || self.was_invisible(job) || self.is_labelled_ours(job) == Some(false);
+                require!(is_ending || is_excused, "a job outlived its destroy: {}", job.id);
             } else if tracks(&self.before.record, &job.id) || self.launched().any(|new| new.id == job.id) {
                 let is_kept = |record: &Record| tracks(record, &job.id) || record.unclear_launch_at.is_some();
                 require!(self.record.is_some_and(is_kept), "an active job left state: {}", job.id);

@@ -159,3 +159,21 @@ fn a_destroy_stops_an_outside_update_of_the_old_job_under_its_former_name() {
     let updated = [PlanReplace, Outside(OnOldest(UpdateWithoutLabels)), APPLY];
     holds(&[&[Edit(Use(Strategy::StopAndReplace))], &renamed[..], &updated[..]].concat());
 }
+
+#[test]
+fn a_create_does_not_seek_under_a_killed_create_s_unlisted_job() {
+    holds(&[Edit(Use(Strategy::ReplayToTime)), Apply(vec![at(3, 0, Kill(Moment::Unanswered))])]);
+}
+
+#[test]
+fn an_outside_update_of_a_killed_run_s_job_does_not_repeat_its_seek() {
+    let killed = [RELEASE, Apply(vec![at(4, 4, Kill(Moment::Unanswered))]), Wait(200)];
+    holds(
+        &[
+            &[Edit(Use(Strategy::ReplayToTime)), APPLY],
+            &killed[..],
+            &[Outside(OnNewest(UpdateWithoutLabels)), Wait(200)],
+        ]
+        .concat(),
+    );
+}

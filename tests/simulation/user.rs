@@ -115,6 +115,7 @@ impl World {
         let is_blocked = may_import
             || words.contains("Another job reads the subscription")
             || words.contains("waiting to see what becomes of job")
+            || words.contains("which share the name")
             || (is_incompatible && self.config.has(Switch::Upsert));
         if let Some(job) = named.first().filter(|_| is_blocked) {
             self.make_way(job, may_import).await;
