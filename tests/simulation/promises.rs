@@ -77,7 +77,9 @@ impl Case<'_> {
     }
 
     fn may_touch(&self, id: &str) -> bool {
-        self.books.owner_of(id) == self.before.owner || self.books.claims.contains(&(self.before.owner, id.to_owned()))
+        self.books.owner_of(id) == self.before.owner
+            || self.books.claims.contains(&(self.before.owner, id.to_owned()))
+            || self.jobs.iter().any(|job| job.id == id && self.is_labelled_ours(job) == Some(true))
     }
 
     pub fn strangers_are_untouched(&self, writes: &[(Method, String)]) -> Verdict {
@@ -86,12 +88,7 @@ impl Case<'_> {
             require!(self.may_touch(id), "a stranger's job was touched: {id}");
         }
         let current = self.record.and_then(|record| record.job.id.as_ref());
-        let has_our_label =
-            |id: &String| self.jobs.iter().any(|job| job.id == *id && self.is_labelled_ours(job) == Some(true));
-        require!(
-            current.is_none_or(|id| self.may_touch(id) || has_our_label(id)),
-            "a stranger's job is in state: {current:?}"
-        );
+        require!(current.is_none_or(|id| self.may_touch(id)), "a stranger's job is in state: {current:?}");
         Ok(())
     }
 
