@@ -1,7 +1,8 @@
 //! Short histories that once broke a promise. Each runs under several sets of alternatives.
 
 use terraform_provider_dataflow::emulator::alternatives::{
-    FlexUpdateWithoutTarget, LabelsWhileQueued, ListFreshness, ReplacedJobEnds, StoppingJobName, UpdateOfDrainingJob,
+    FlexUpdateWithoutTarget, LabelsWhileQueued, ListFreshness, ReplacedJobEnds, StateDuringStop, StoppingJobName,
+    UpdateOfDrainingJob,
 };
 use terraform_provider_dataflow::emulator::{Alternatives, Effect};
 
@@ -157,7 +158,14 @@ fn a_seek_waits_to_see_what_a_queued_job_reads() {
 fn a_destroy_stops_an_outside_update_of_the_old_job_under_its_former_name() {
     let renamed = [Edit(Toggle(Switch::SkipWait)), APPLY, Edit(Rename("invoices")), APPLY];
     let updated = [PlanReplace, Outside(OnOldest(UpdateWithoutLabels)), APPLY];
-    holds(&[&[Edit(Use(Strategy::StopAndReplace))], &renamed[..], &updated[..]].concat());
+    let steps = [&[Edit(Use(Strategy::StopAndReplace))], &renamed[..], &updated[..]].concat();
+    // Only then does the apply return while the old job still drains, and the update revive it.
+    let alternatives = Alternatives {
+        state_during_stop: StateDuringStop::Running,
+        update_of_draining_job: UpdateOfDrainingJob::Runs,
+        ..Alternatives::default()
+    };
+    replay(&History { seed: 0, alternatives, engine: true, steps });
 }
 
 #[test]
