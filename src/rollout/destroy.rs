@@ -2,10 +2,11 @@
 
 use super::cloud::Cloud;
 use super::failure::Result;
+use super::jobs;
 use super::run::{Outcome, Run};
 use super::stop::Late;
 use super::waiter::Pace;
-use crate::google::StopRequest;
+use crate::google::{Job, StopRequest};
 use crate::pipeline::controls::{Controls, Deletion};
 use crate::pipeline::record::{Record, Role, Status};
 use crate::pipeline::summary;
@@ -55,6 +56,19 @@ impl Run<'_> {
             let current = record.job.id.iter().filter(|_| record.job.status.is_active());
             let active: Vec<String> = record.others.iter().map(|other| &other.id).chain(current).cloned().collect();
             let unasked: Vec<String> = active.iter().filter(|id| !asked.contains(id)).cloned().collect();
+            let may_be_update = |job: &Job| {
+                jobs::status(job) == Status::Starting
+                    && jobs::stamp(job).is_none_or(|stamp| stamp.owner == record.owner)
+            };
+            if unasked.is_empty()
+                && !active.is_empty()
+                && controls.skip_wait
+                && self.strangers.namesakes.iter().any(may_be_update)
+            {
+                // An outside update can bring a draining job back to life, and nothing would be left to notice.
+                self.waiter.pause(Pace::Steady).await?;
+                continue;
+            }
             if unasked.is_empty() && is_wide && (active.is_empty() || controls.skip_wait) {
                 return self
                     .await_end(if controls.skip_wait { &[] } else { &asked }, Late::of(controls))
