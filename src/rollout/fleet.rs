@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
@@ -39,17 +38,17 @@ async fn summary(google: &Google, all: &Summaries, location: &Location, id: &str
 }
 
 impl Cloud {
-    async fn active_by_name(&self, location: &Location, max_age: Duration) -> google::Result<Index> {
+    async fn active_by_name(&self, location: &Location) -> google::Result<Index> {
         let fetch = async {
             let jobs = self.google.list_jobs(location, JobFilter::Active, None).await?;
             Ok(index(jobs.into_iter().map(|job| (job.name, job.id))))
         };
-        self.fleet.names.get(location.clone(), max_age, fetch).await
+        self.fleet.names.get(location.clone(), ONE_PLAN, fetch).await
     }
 
     /// The ids of the active jobs that have one of `names`, as of this plan.
     pub(super) async fn shared_namesakes(&self, location: &Location, names: &[String]) -> google::Result<Vec<String>> {
-        let by_name = self.active_by_name(location, ONE_PLAN).await?;
+        let by_name = self.active_by_name(location).await?;
         self.read_ahead(location, self.fleet.demand.next_round(location, &by_name));
         Ok(names.iter().filter_map(|name| by_name.get(name)).flatten().cloned().collect())
     }
@@ -79,7 +78,7 @@ impl Cloud {
     /// one look serves it for good. A list has no labels, so each active job is read.
     pub(super) async fn jobs_of_owner(&self, location: &Location, owner: &str) -> google::Result<Vec<String>> {
         let fetch = async {
-            let ids: Vec<String> = self.active_by_name(location, ONE_PLAN).await?.values().flatten().cloned().collect();
+            let ids: Vec<String> = self.active_by_name(location).await?.values().flatten().cloned().collect();
             let owned = async |id: String| {
                 let job = summary(&self.google, &self.fleet.summaries, location, &id).await?;
                 Ok::<_, google::Error>(job.as_deref().and_then(jobs::stamp).map(|stamp| (stamp.owner, id)))

@@ -41,10 +41,14 @@ impl Run<'_> {
         full_name(&self.location.project, "subscriptions", &replay.subscription)
     }
 
+    /// A bare name means a snapshot in the subscription's project.
+    fn snapshot_name(&self, replay: &Replay, name: &str) -> String {
+        full_name(self.subscription(replay).split('/').nth(1).unwrap_or_default(), "snapshots", name)
+    }
+
     /// Named after the job that it was taken for, so that a resumed rollout finds it.
     fn own_snapshot(&self, replay: &Replay, job_id: &str) -> String {
-        let subscription = self.subscription(replay);
-        full_name(subscription.split('/').nth(1).unwrap_or_default(), "snapshots", &format!("{PREFIX}{job_id}"))
+        self.snapshot_name(replay, &format!("{PREFIX}{job_id}"))
     }
 
     async fn find_snapshot(&self, name: &str) -> Result<Option<PubsubSnapshot>> {
@@ -62,11 +66,7 @@ impl Run<'_> {
         let target = match (&replay.to, stopping) {
             (Some(_), _) if replay.mark().as_ref() == self.record.used_replay() => return Ok(None),
             (Some(SeekTarget::Time(time)), _) => google::SeekTarget::Time(*time),
-            (Some(SeekTarget::Snapshot(name)), _) => google::SeekTarget::Snapshot(full_name(
-                subscription.split('/').nth(1).unwrap_or_default(),
-                "snapshots",
-                name,
-            )),
+            (Some(SeekTarget::Snapshot(name)), _) => google::SeekTarget::Snapshot(self.snapshot_name(replay, name)),
             (None, Some(old)) => google::SeekTarget::Snapshot(self.own_snapshot(replay, old)),
             (None, None) => match self.unused_snapshot(replay).await? {
                 Some(name) => google::SeekTarget::Snapshot(name),

@@ -25,14 +25,8 @@ impl<K, V> Default for Shared<K, V> {
 impl<K: Hash + Eq, V: Clone> Shared<K, V> {
     /// Joins a fetch that is under way, or takes an answer no older than `max_age`, or else runs `fetch`.
     pub async fn get(&self, key: K, max_age: Duration, fetch: impl Future<Output = V>) -> V {
-        let slot = {
-            let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-            let slot = slots.entry(key).or_default();
-            if slot.get().is_some_and(|(fetched, _)| fetched.elapsed() > max_age) {
-                *slot = Slot::default();
-            }
-            slot.clone()
-        };
+        self.forget_older(&key, max_age);
+        let slot = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
         let fetch = async || {
             let value = fetch.await;
             (Instant::now(), value)
