@@ -19,7 +19,7 @@ use super::error::Kind;
 use super::pacer::Pacer;
 use super::refusal::Refusal;
 use super::{Credentials, Endpoints, Error, HttpTransport, Result, Settings, Transport, TransportError};
-use crate::pipeline::secrets::redact;
+use crate::pipeline::values::secrets::redact;
 
 const USER_AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
 const FIRST_RETRY_DELAY: Duration = Duration::from_millis(100);

@@ -6,7 +6,7 @@ use tf_provider::value::Value;
 
 use super::settings::Settings;
 use crate::google::Location;
-use crate::pipeline::problem::Problem;
+use crate::pipeline::values::problem::Problem;
 use crate::rollout::Cloud;
 
 #[derive(Default)]

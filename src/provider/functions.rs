@@ -6,7 +6,7 @@ mod parse;
 use tf_provider::schema::{Description, Parameter, Type};
 use tf_provider::value::Value;
 
-use crate::pipeline::problem::Problem;
+use crate::pipeline::values::problem::Problem;
 use crate::plugin::Function;
 use crate::plugin::value::{Dynamic, Known};
 

@@ -4,8 +4,8 @@ use tf_provider::{AttributePath, Diagnostic, Diagnostics};
 
 use super::declare::{BLOCKS, INNER_BLOCKS};
 use super::values::arguments;
-use crate::pipeline::input::Reader;
-use crate::pipeline::problem::Problem;
+use crate::pipeline::values::input::Reader;
+use crate::pipeline::values::problem::Problem;
 use crate::plugin::value::Object;
 use crate::rollout::Failure;
 

@@ -14,8 +14,8 @@ use tf_provider::value::Value;
 pub use declared::schema;
 
 use crate::google;
-use crate::pipeline::controls::DELETION_POLICIES;
-use crate::pipeline::{forms, region};
+use crate::pipeline::config::controls::DELETION_POLICIES;
+use crate::pipeline::values::{forms, region};
 use crate::plugin::value::Object;
 use source::Source;
 

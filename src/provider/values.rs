@@ -3,7 +3,7 @@
 use tf_provider::value::Value;
 
 use super::declare::{BLOCKS, INNER_BLOCKS};
-use crate::pipeline::input::{Arguments, Input};
+use crate::pipeline::values::input::{Arguments, Input};
 use crate::plugin::value::{Dynamic, Known, Object};
 
 pub fn arguments(object: &Object) -> Arguments {

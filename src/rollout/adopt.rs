@@ -4,17 +4,21 @@ use std::collections::BTreeMap;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
+use super::cache::limits;
+use super::cache::region::PARALLEL_READS;
 use super::cloud::Cloud;
 use super::failure::Result;
-use super::fleet::PARALLEL_READS;
 use super::inspect::{self, Search, StateFilter};
+use super::messages;
+use super::read::jobs;
 use super::waiter::{Pace, Waiter};
-use super::{drift, jobs, lineage, scaling, words};
+use super::{drift, lineage};
 use crate::google::{Job, JobFilter, JobState, JobType, Location};
-use crate::pipeline::problem::Problem;
-use crate::pipeline::record::{Record, Status, Trust};
-use crate::pipeline::settings::short_hash;
-use crate::pipeline::{fields, forms, request};
+use crate::pipeline::job::fields;
+use crate::pipeline::job::settings::{GREEN_SUFFIX, short_hash};
+use crate::pipeline::state::record::{Record, Status, Trust};
+use crate::pipeline::values::forms;
+use crate::pipeline::values::problem::Problem;
 
 /// Stands for the owner of a job that has no label of ours. It is derived, because an import is made anew by each plan.
 pub fn owner_of(job_id: &str) -> String {
@@ -34,7 +38,7 @@ async fn find_live(waiter: &mut Waiter<'_>, location: &Location, wanted: &str) -
     let mut id = wanted.to_owned();
     // An id starts with a digit, so it is never a valid name.
     if forms::job_name(wanted).is_ok() {
-        let green = format!("{wanted}{}", request::GREEN_SUFFIX);
+        let green = format!("{wanted}{}", GREEN_SUFFIX);
         let list = |name| waiter.ask(move || google.list_jobs(location, JobFilter::All, Some(name)));
         let mut found = jobs::foremost(list(wanted).await?);
         if found.as_ref().is_none_or(|job| jobs::status(job).is_over())
@@ -60,7 +64,7 @@ async fn find_live(waiter: &mut Waiter<'_>, location: &Location, wanted: &str) -
             (_, None) => {
                 return refuse(format!(
                     "Job {id} {}, and only a live job can be managed.",
-                    words::fate(job.state.name())
+                    messages::fate(job.state.name())
                 ));
             }
         }
@@ -70,7 +74,7 @@ async fn find_live(waiter: &mut Waiter<'_>, location: &Location, wanted: &str) -
 
 /// Whether the job got its suffix from a blue-green release, and not from its configuration.
 pub fn is_green(job: &Job) -> bool {
-    job.name.ends_with(request::GREEN_SUFFIX)
+    job.name.ends_with(GREEN_SUFFIX)
         && jobs::stamp(job).is_some_and(|stamp| stamp.blue_green && !stamp.is_cloned_to(&job.name))
 }
 
@@ -85,7 +89,7 @@ pub async fn adopt(waiter: &Waiter<'_>, location: &Location, job: &Job) -> Resul
     let cloud = waiter.cloud;
     let (job, samples) = tokio::try_join!(
         waiter.ask(|| jobs::describe(&cloud.google, location, &job.id)),
-        waiter.bound(cloud.limit_samples(&location.project))
+        waiter.bound(cloud.limits.samples(&location.project))
     )?;
     // Sharing an owner with the job that it was cloned from would make each the other's leftover.
     let stamp = jobs::stamp(&job).filter(|stamp| !stamp.is_cloned_to(&job.name));
@@ -95,10 +99,10 @@ pub async fn adopt(waiter: &Waiter<'_>, location: &Location, job: &Job) -> Resul
     lineage::observe(&mut record.job, &job);
     drift::note_description(&mut record.job, &described);
     let mut evidence = described.evidence(!record.job.has_secrets);
-    let name = job.name.strip_suffix(request::GREEN_SUFFIX).filter(|_| is_green(&job));
+    let name = job.name.strip_suffix(GREEN_SUFFIX).filter(|_| is_green(&job));
     evidence.set(fields::NAME, name.unwrap_or(&job.name));
     record.scaling_seen = drift::launch_scaling(&described);
-    record.scaling_seen.0.extend(scaling::observed(&job, samples.as_ref().ok(), None, cloud.google.now()).0);
+    record.scaling_seen.0.extend(limits::observed(&job, samples.as_ref().ok(), None, cloud.google.now()).0);
     for (field, in_flight) in fields::in_flight() {
         let value = record.scaling_seen.get(field.name);
         if value.is_some() && (value != in_flight.default || evidence.get(field.name).is_some()) {

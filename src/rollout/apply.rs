@@ -5,19 +5,20 @@ use std::time::Duration;
 use super::cloud::Cloud;
 use super::failure::{Cause, Failure, Result};
 use super::launch::{REPLACEMENT_GAP, random_id};
+use super::messages;
+use super::read::templates::Template;
 use super::run::{LIST_LAG, Outcome, Run};
 use super::stop::Late;
-use super::templates::Template;
 use super::waiter::Pace;
-use super::{drift, preflight, words};
+use super::{drift, preflight};
 use crate::google::{self, Location};
-use crate::pipeline::controls::Strategy;
-use crate::pipeline::planner::{self, Action};
-use crate::pipeline::problem::Problem;
-use crate::pipeline::record::{Other, Record, Role, Status};
-use crate::pipeline::settings;
-use crate::pipeline::spec::Spec;
-use crate::pipeline::time::later;
+use crate::pipeline::config::controls::Strategy;
+use crate::pipeline::config::spec::Spec;
+use crate::pipeline::job::settings;
+use crate::pipeline::plan::planner::{self, Action};
+use crate::pipeline::state::record::{Other, Record, Role, Status};
+use crate::pipeline::values::problem::Problem;
+use crate::pipeline::values::time::later;
 
 const MOST_ROUNDS: usize = 5;
 
@@ -154,7 +155,8 @@ impl Run<'_> {
             }
             if self.clear_the_way(spec).await? {
                 if plan.action == Action::Create && planned != Action::Create && !self.has_stopped_job {
-                    let cause = format!("{} The new job starts without its state.", words::what_happened(self.record));
+                    let cause =
+                        format!("{} The new job starts without its state.", messages::what_happened(self.record));
                     self.warn(format!("The job of {} ended after the plan was made", spec.settings.name()), cause);
                 }
                 return Box::pin(self.release(spec, plan.action, template, replay)).await;
@@ -218,7 +220,7 @@ impl Run<'_> {
         } else if let Some(id) = record.others.first().map(|other| other.id.clone()) {
             // The service finds the job to replace by name, so two active jobs would leave it a choice.
             let is_ours_to_drain = !matches!(spec.controls.strategy, Strategy::Automated(_));
-            if is_ours_to_drain && self.poll(&id).await?.is_some_and(|job| super::jobs::status(&job).is_over()) {
+            if is_ours_to_drain && self.poll(&id).await?.is_some_and(|job| super::read::jobs::status(&job).is_over()) {
                 self.await_end(&[id], Late::of(&spec.controls)).await?;
                 self.waiter.allow(self.timeout);
             } else {

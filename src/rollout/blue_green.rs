@@ -4,10 +4,10 @@ use super::failure::{Failure, Result};
 use super::run::Run;
 use super::stop::Late;
 use crate::google::StopRequest;
-use crate::pipeline::controls::Strategy;
-use crate::pipeline::duration::MINUTE;
-use crate::pipeline::record::Role;
-use crate::pipeline::spec::Spec;
+use crate::pipeline::config::controls::Strategy;
+use crate::pipeline::config::spec::Spec;
+use crate::pipeline::state::record::Role;
+use crate::pipeline::values::duration::MINUTE;
 
 impl Run<'_> {
     /// Everything that a blue-green candidate must pass before the old job is touched.

@@ -2,14 +2,14 @@
 
 use super::cloud::Cloud;
 use super::failure::Result;
-use super::jobs;
+use super::read::jobs;
 use super::run::{Outcome, Run};
 use super::stop::Late;
 use super::waiter::Pace;
 use crate::google::{Job, StopRequest};
-use crate::pipeline::controls::{Controls, Deletion};
-use crate::pipeline::record::{Record, Role, Status};
-use crate::pipeline::summary;
+use crate::pipeline::config::controls::{Controls, Deletion};
+use crate::pipeline::plan::summary;
+use crate::pipeline::state::record::{Record, Role, Status};
 
 pub async fn destroy(cloud: &Cloud, record: &mut Record, controls: &Controls) -> Outcome {
     let request = match controls.deletion {

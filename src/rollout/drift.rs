@@ -4,16 +4,16 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
+use super::cache::limits::{self, Samples};
 use super::cloud::Cloud;
-use super::jobs;
-use super::scaling::{self, Samples};
+use super::read::jobs;
 use super::survey::location;
 use crate::google::{self, Job};
-use crate::pipeline::experiments::Mode;
-use crate::pipeline::fields;
-use crate::pipeline::readback::{self, Readback};
-use crate::pipeline::record::{Current, Drift, Record, Status};
-use crate::pipeline::settings::{EXPERIMENTS, Settings};
+use crate::pipeline::job::fields;
+use crate::pipeline::job::mode::Mode;
+use crate::pipeline::job::settings::{EXPERIMENTS, Settings};
+use crate::pipeline::state::readback::{self, Readback};
+use crate::pipeline::state::record::{Current, Drift, Record, Status};
 
 /// Experiments that give an in-flight setting its first value.
 const LAUNCH_EXPERIMENTS: [(&str, &str); 2] =
@@ -35,7 +35,7 @@ pub async fn compare(cloud: &Cloud, record: &mut Record) -> google::Result<()> {
     };
     let template = async {
         let (kind, path) = record.deployed.template()?;
-        cloud.shared_template(kind, path).await?.ok()
+        cloud.templates.cached(kind, path).await?.ok()
     };
     let (job, before, template) = tokio::join!(jobs::describe(google, location, &id), before, template);
     let mut job = job?;
@@ -96,7 +96,7 @@ pub fn launch_scaling(described: &Readback) -> Settings {
 }
 
 pub fn compare_scaling(record: &mut Record, job: &Job, samples: Option<&Samples>, now: Timestamp) {
-    let observed = scaling::observed(job, samples, record.scaled_at, now);
+    let observed = limits::observed(job, samples, record.scaled_at, now);
     for (field, _) in fields::in_flight() {
         match observed.get(field.name) {
             Some(value) if readback::is_rescaled(field, value, &record.deployed, &record.scaling_seen) => {

@@ -1,7 +1,7 @@
 //! Why an operation did not finish.
 
 use crate::google;
-use crate::pipeline::problem::Problem;
+use crate::pipeline::values::problem::Problem;
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 

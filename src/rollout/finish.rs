@@ -1,17 +1,20 @@
 //! Everything between a launch and a finished rollout. A resumed rollout enters here, so each step may run twice.
 
+use super::drift;
 use super::failure::{Failure, Result};
+use super::messages;
+use super::read::jobs;
+use super::read::templates::Template;
 use super::run::Run;
-use super::templates::Template;
 use super::waiter::Pace;
-use super::{drift, jobs, words};
 use crate::google::{Job, JobState, JobType, StopRequest};
-use crate::pipeline::controls::Strategy;
-use crate::pipeline::experiments::{Mode, Replacement};
-use crate::pipeline::fields;
-use crate::pipeline::problem::{Problem, and_list};
-use crate::pipeline::record::{Role, Status};
-use crate::pipeline::spec::Spec;
+use crate::pipeline::config::controls::Strategy;
+use crate::pipeline::config::experiments::Replacement;
+use crate::pipeline::config::spec::Spec;
+use crate::pipeline::job::fields;
+use crate::pipeline::job::mode::Mode;
+use crate::pipeline::state::record::{Role, Status};
+use crate::pipeline::values::problem::{Problem, and_list};
 
 impl Run<'_> {
     /// `may_inherit` says that the job may have the in-flight settings of the one before it.
@@ -95,7 +98,7 @@ impl Run<'_> {
     async fn promote(&mut self, spec: &Spec, id: &str) -> Result<()> {
         // A killed run may have relaunched under another name, with a job that was unlisted or unlabelled until now.
         if self.is_relaunch {
-            self.waiter.cloud.outdate_owners(&self.location);
+            self.waiter.cloud.regions.outdate_owners(&self.location);
         }
         self.look(self.is_relaunch).await?;
         if self.record.is_current(id) {
@@ -121,7 +124,7 @@ impl Run<'_> {
         let problem = Problem::error("", format!("The new job of {} {what}", spec.settings.name())).cause(format!(
             "Job {} {}.\n{}{errors}",
             job.id,
-            words::fate(job.state.name()),
+            messages::fate(job.state.name()),
             self.record.console_url(&job.id)
         ));
         // A job that someone stopped or replaced on purpose is no reason to roll back.

@@ -5,17 +5,18 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::failure::{Failure, Result};
+use super::read::jobs;
+use super::read::metrics;
 use super::run::Run;
 use super::waiter::Pace;
-use super::{jobs, metrics};
 use crate::google::Sample;
-use crate::pipeline::controls::{Health, METRIC_PATIENCE};
-use crate::pipeline::duration::{HOUR, show};
-use crate::pipeline::gates::{self, Reading, Verdict, WATERMARK_AGE};
-use crate::pipeline::planner::Action;
-use crate::pipeline::problem::Problem;
-use crate::pipeline::spec::Spec;
-use crate::pipeline::time::{earlier, later, show_time};
+use crate::pipeline::config::controls::{Health, METRIC_PATIENCE};
+use crate::pipeline::config::spec::Spec;
+use crate::pipeline::plan::planner::Action;
+use crate::pipeline::progress::gates::{self, Reading, Verdict, WATERMARK_AGE};
+use crate::pipeline::values::duration::{HOUR, show};
+use crate::pipeline::values::problem::Problem;
+use crate::pipeline::values::time::{earlier, later, show_time};
 
 impl Run<'_> {
     /// A gate that may not read its metrics can never open, which is best known before the launch.

@@ -1,15 +1,16 @@
 //! Sees the jobs beside the current one to their end.
 
 use super::failure::Result;
+use super::messages;
+use super::read::jobs;
 use super::run::Run;
 use super::stop::Late;
 use super::waiter::Pace;
-use super::{jobs, words};
 use crate::google::{Job, JobState, StopRequest};
-use crate::pipeline::controls::Strategy;
-use crate::pipeline::problem::and_list;
-use crate::pipeline::record::Role;
-use crate::pipeline::spec::Spec;
+use crate::pipeline::config::controls::Strategy;
+use crate::pipeline::config::spec::Spec;
+use crate::pipeline::state::record::Role;
+use crate::pipeline::values::problem::and_list;
 
 impl Run<'_> {
     /// Drains jobs of ours that nothing else will stop.
@@ -62,7 +63,7 @@ impl Run<'_> {
             let summary = match replacement.limit().filter(|limit| limit.cancels() && job.state == JobState::Cancelled)
             {
                 Some(_) => format!("The old job of {} was cancelled at the stop limit", job.name),
-                None => format!("The old job of {} {}", job.name, words::fate(job.state.name())),
+                None => format!("The old job of {} {}", job.name, messages::fate(job.state.name())),
             };
             let link = self.record.console_url(&job.id);
             self.warn(

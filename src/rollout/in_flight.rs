@@ -4,9 +4,9 @@ use super::failure::Result;
 use super::run::Run;
 use super::stop::NOT_READY;
 use super::waiter::Pace;
-use crate::pipeline::fields::{self, Field};
-use crate::pipeline::request;
-use crate::pipeline::spec::Spec;
+use crate::pipeline::config::spec::Spec;
+use crate::pipeline::job::fields::{self, Field};
+use crate::pipeline::progress::request;
 
 impl Run<'_> {
     /// Whether an earlier in-flight update may have left `field` at another value than `spec` wants.

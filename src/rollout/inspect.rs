@@ -6,12 +6,12 @@ mod listing;
 mod template;
 
 use super::failure::Result;
-use super::jobs;
+use super::read::jobs;
 use super::waiter::Waiter;
 use crate::google::{Job, JobFilter, Location};
-use crate::pipeline::problem::{Problem, near_miss};
+use crate::pipeline::values::problem::{Problem, near_miss};
 
-pub use super::metrics::OLDEST_SAMPLE;
+pub use super::read::metrics::OLDEST_SAMPLE;
 pub use errors::{MOST_COUNTED_ERRORS, MOST_KEPT_ERRORS, RecentErrors};
 pub use health::{Health, Metrics, health};
 pub use listing::{Search, StateFilter, search};
@@ -64,6 +64,6 @@ pub fn check_region(asked: &Location, reported: Option<&str>) -> Result<(), Prob
 
 /// An answer without jobs names no region, so any other job has to tell.
 async fn check_empty_region(waiter: &Waiter<'_>, location: &Location) -> Result<()> {
-    let real = waiter.bound(waiter.cloud.real_region(location)).await?;
+    let real = waiter.bound(waiter.cloud.regions.real_region(location)).await?;
     Ok(check_region(location, real.as_deref())?)
 }

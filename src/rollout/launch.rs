@@ -6,18 +6,20 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::failure::{Failure, Result};
+use super::read::jobs;
+use super::read::templates::Template;
 use super::run::{LIST_LAG, Run};
-use super::templates::Template;
 use super::waiter::Pace;
-use super::{inspect, jobs, lineage};
+use super::{inspect, lineage};
 use crate::google::{self, Job, JobFilter, Launch, LaunchTemplate};
-use crate::pipeline::problem::Problem;
-use crate::pipeline::record::{Other, Role, Status};
-use crate::pipeline::request::{self, Context, Handover, LARGEST_REQUEST};
-use crate::pipeline::settings::TemplateKind;
-use crate::pipeline::spec::Spec;
-use crate::pipeline::stamp::{Release, Stamp, name_hash};
-use crate::pipeline::time::{earlier, later};
+use crate::pipeline::config::spec::Spec;
+use crate::pipeline::job::labels::{LaunchDigest, LaunchLabels, name_hash};
+use crate::pipeline::job::settings::TemplateKind;
+use crate::pipeline::job::size::LARGEST_REQUEST;
+use crate::pipeline::progress::request::{self, Context, Handover};
+use crate::pipeline::state::record::{Other, Role, Status};
+use crate::pipeline::values::problem::Problem;
+use crate::pipeline::values::time::{earlier, later};
 
 /// After Ctrl-C, the answer to a launch is still worth this wait, because it holds the job's id.
 const GRACE: Duration = Duration::from_secs(2);
@@ -36,8 +38,12 @@ pub struct Order<'a> {
 }
 
 impl Order<'_> {
-    fn release(&self) -> Release {
-        Release::of(&self.spec.settings, self.template.and_then(|template| template.hash.clone()), self.replay.clone())
+    fn release(&self) -> LaunchDigest {
+        LaunchDigest::of(
+            &self.spec.settings,
+            self.template.and_then(|template| template.hash.clone()),
+            self.replay.clone(),
+        )
     }
 }
 
@@ -49,7 +55,7 @@ impl Run<'_> {
     fn request(&self, order: &Order, nonce: &str) -> Result<Launch> {
         let spec = order.spec;
         let displaced = self.record.others.iter().find(|other| other.role == Role::Displaced);
-        let stamp = Stamp {
+        let stamp = LaunchLabels {
             owner: self.record.owner.clone(),
             release: order.release(),
             nonce: nonce.to_owned(),
@@ -79,7 +85,7 @@ impl Run<'_> {
             transform_name_mapping: request.transform_names,
         };
         match launch.size() {
-            size if size > LARGEST_REQUEST => Err(request::too_large(size).into()),
+            size if size > LARGEST_REQUEST => Err(crate::pipeline::job::size::too_large(size).into()),
             _ => Ok(launch),
         }
     }

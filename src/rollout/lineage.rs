@@ -1,10 +1,10 @@
 //! Decides, from a survey alone, which job stands for the pipeline now and what the others are.
 
-use super::jobs::{stamp, status};
+use super::read::jobs::{stamp, status};
 use super::survey::Survey;
 use crate::google::{Job, JobState};
-use crate::pipeline::record::{Current, Other, Record, Role, Status};
-use crate::pipeline::stamp::{self, Release, Stamp};
+use crate::pipeline::job::labels::{self, LaunchDigest, LaunchLabels};
+use crate::pipeline::state::record::{Current, Other, Record, Role, Status};
 
 /// Takes the place of a hash, so that a job whose settings nobody knows matches no configuration.
 const UNKNOWN_SETTINGS: &str = "unknown";
@@ -69,7 +69,7 @@ pub fn observe(current: &mut Current, job: &Job) {
     }
     if !job.labels.is_empty() {
         current.labels = job.labels.clone();
-        current.labels.retain(|key, _| !key.starts_with(stamp::PREFIX));
+        current.labels.retain(|key, _| !key.starts_with(labels::PREFIX));
     }
     if let Some(stamp) = stamp(job) {
         current.has_secrets |= stamp.has_secrets;
@@ -99,7 +99,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// The job's stamp, if we put it there. Outside tools copy a job's labels to its replacement or its clone.
-    fn own_stamp(&self, job: &Job) -> Option<Stamp> {
+    fn own_stamp(&self, job: &Job) -> Option<LaunchLabels> {
         let own = stamp(job).filter(|stamp| stamp.owner == self.before.owner)?;
         let has_nonce = |other: &Job| stamp(other).is_some_and(|stamp| stamp.nonce == own.nonce);
         let mut earlier = self.survey.jobs.iter().take_while(|other| other.id != job.id);
@@ -110,7 +110,7 @@ impl<'a> Tracer<'a> {
         (!is_copy).then_some(own)
     }
 
-    fn release(&self, job: &Job) -> Option<Release> {
+    fn release(&self, job: &Job) -> Option<LaunchDigest> {
         let tracked = self.before.other(&job.id).and_then(|other| other.release.clone());
         tracked.or_else(|| Some(self.own_stamp(job)?.release))
     }
@@ -183,9 +183,10 @@ impl<'a> Tracer<'a> {
             None if record.unfinished.is_none() && !is_side_step => None,
             None => {
                 let updated = next.replace_job_id.as_deref().and_then(|old| self.release(self.survey.get(old)?));
-                let before =
-                    updated.or(record.unfinished.take()).unwrap_or_else(|| Release::of(&record.deployed, None, None));
-                Some(Release { launch: UNKNOWN_SETTINGS.to_owned(), ..before })
+                let before = updated
+                    .or(record.unfinished.take())
+                    .unwrap_or_else(|| LaunchDigest::of(&record.deployed, None, None));
+                Some(LaunchDigest { launch: UNKNOWN_SETTINGS.to_owned(), ..before })
             }
         };
         let Current { has_secrets, default_mode, .. } = record.job;

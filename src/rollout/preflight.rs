@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use super::cloud::Cloud;
 use super::inspect;
-use super::templates::Template;
+use super::read::templates::Template;
 use crate::google::{self, Location};
-use crate::pipeline::controls::Deletion;
-use crate::pipeline::problem::{Problem, Severity};
-use crate::pipeline::record::Record;
-use crate::pipeline::settings::{self, PARAMETERS, TRIGGERS, TemplateKind};
-use crate::pipeline::spec::Spec;
-use crate::pipeline::template::{self, LARGEST_TEMPLATE};
+use crate::pipeline::config::controls::Deletion;
+use crate::pipeline::config::spec::Spec;
+use crate::pipeline::config::template::{self, LARGEST_TEMPLATE};
+use crate::pipeline::job::settings::{self, PARAMETERS, TRIGGERS, TemplateKind};
+use crate::pipeline::state::record::Record;
+use crate::pipeline::values::problem::{Problem, Severity};
 
 /// The region that the service uses for one that it does not know.
 const FALLBACK_REGION: &str = "us-central1";
@@ -27,10 +27,10 @@ pub struct Checked {
 pub async fn at_plan(cloud: &Cloud, location: Option<&Location>, spec: &Spec) -> Vec<Problem> {
     let template = async {
         let Some((kind, path)) = spec.settings.template() else { return Checked::default() };
-        match judge(spec, kind, cloud.shared_template(kind, path).await) {
+        match judge(spec, kind, cloud.templates.cached(kind, path).await) {
             checked if checked.problems.is_empty() => checked,
             // The shared copy may date from before this apply rewrote the template.
-            _ => judge(spec, kind, cloud.template(kind, path).await),
+            _ => judge(spec, kind, cloud.templates.fresh(kind, path).await),
         }
     };
     let region = async { check_region(cloud, location?).await };
@@ -48,7 +48,7 @@ pub async fn at_plan(cloud: &Cloud, location: Option<&Location>, spec: &Spec) ->
 
 pub(super) async fn at_apply(cloud: &Cloud, location: &Location, spec: &Spec) -> Checked {
     let Some((kind, path)) = spec.settings.template() else { return Checked::default() };
-    let (template, region) = tokio::join!(cloud.template(kind, path), check_region(cloud, location));
+    let (template, region) = tokio::join!(cloud.templates.fresh(kind, path), check_region(cloud, location));
     let mut checked = judge(spec, kind, template);
     checked.problems.extend(region);
     checked
@@ -89,7 +89,7 @@ async fn check_region(cloud: &Cloud, location: &Location) -> Option<Problem> {
     if location.region == FALLBACK_REGION {
         return None;
     }
-    inspect::check_region(location, cloud.real_region(location).await.as_deref()).err()
+    inspect::check_region(location, cloud.regions.real_region(location).await.as_deref()).err()
 }
 
 /// Terraform stops the old job before it creates the new one, so what would then go wrong has to be said by the plan.
@@ -101,7 +101,7 @@ pub async fn before_replace(cloud: &Cloud, location: Option<&Location>, record: 
 
 async fn missing_template(cloud: &Cloud, record: &Record, spec: &Spec) -> Option<Problem> {
     let (kind, path) = spec.settings.template()?;
-    let read = cloud.reader().bound(cloud.shared_template(kind, path)).await.ok()??;
+    let read = cloud.reader().bound(cloud.templates.cached(kind, path)).await.ok()??;
     read.is_err_and(|error| error.is_not_found()).then(|| {
         Problem::warning(kind.argument(), "The template does not exist")
             .cause(format!(
@@ -114,7 +114,7 @@ async fn missing_template(cloud: &Cloud, record: &Record, spec: &Spec) -> Option
 
 async fn name_clash(cloud: &Cloud, location: &Location, record: &Record, spec: &Spec) -> Option<Problem> {
     let name = Some(spec.settings.name()).filter(|name| !name.is_empty() && !spec.controls.upsert)?;
-    let holders = cloud.reader().bound(cloud.shared_namesakes(location, &[name.to_owned()])).await.ok()?.ok()?;
+    let holders = cloud.reader().bound(cloud.regions.namesakes(location, &[name.to_owned()])).await.ok()?.ok()?;
     let (is_stopped, verb, fix) = match spec.controls.deletion {
         Deletion::Abandon => (false, "abandons", "Choose another name, or apply `deletion_policy = \"DELETE\"` first."),
         _ => (

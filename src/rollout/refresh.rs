@@ -2,13 +2,15 @@
 
 use super::cloud::Cloud;
 use super::failure::Result;
+use super::messages;
+use super::read::jobs;
 use super::survey::{self, Scope};
-use super::{drift, jobs, lineage, words};
+use super::{drift, lineage};
 use crate::google::{Job, JobState};
-use crate::pipeline::controls::{Controls, OnTemplateChange, Strategy};
-use crate::pipeline::problem::Problem;
-use crate::pipeline::record::{Record, Role, Status};
-use crate::pipeline::time::later;
+use crate::pipeline::config::controls::{Controls, OnTemplateChange, Strategy};
+use crate::pipeline::state::record::{Record, Role, Status};
+use crate::pipeline::values::problem::Problem;
+use crate::pipeline::values::time::later;
 
 #[derive(Default)]
 pub struct Refreshed {
@@ -28,9 +30,9 @@ pub async fn refresh(
     waiter.begin(format!("reading job {} ({})", record.job.id.as_deref().unwrap_or("of unknown id"), record.job.name));
     // Only a blue-green candidate can run for good beside a job that looks untouched.
     let scope = Scope { name: None, is_wide: matches!(controls.strategy, Strategy::BlueGreen { .. }), is_shared: true };
-    let template = async { cloud.template_hash(record.deployed.template()?.1).await };
+    let template = async { cloud.templates.hash(record.deployed.template()?.1).await };
     let may_be_rescaled = record.job.streaming_engine != Some(false);
-    let samples = async { if may_be_rescaled { Some(cloud.limit_samples(&record.project).await) } else { None } };
+    let samples = async { if may_be_rescaled { Some(cloud.limits.samples(&record.project).await) } else { None } };
     let side_reads = waiter.bound(async { tokio::join!(template, samples) });
     let (survey, (template, samples)) =
         tokio::try_join!(waiter.ask(|| survey::survey(cloud, record, scope)), side_reads)?;
@@ -42,17 +44,17 @@ pub async fn refresh(
         !strangers.namesakes.iter().any(lineage::may_hide_labels) && now >= later(*sent, super::run::LIST_LAG)
     });
     if let Some(usurper) = strangers.usurper.filter(|_| !record.may_be_active()) {
-        return Ok(Refreshed { warnings: vec![words::lost(record, &usurper)], is_lost: true });
+        return Ok(Refreshed { warnings: vec![messages::lost(record, &usurper)], is_lost: true });
     }
     settle(record, controls);
     let mut warnings = Vec::new();
     if let Err(error) = waiter.bound(drift::compare(cloud, record)).await? {
-        warnings.push(words::uncompared(record, &redact(&error.to_string())));
+        warnings.push(messages::uncompared(record, &redact(&error.to_string())));
     }
     let job = record.job.id.as_deref().and_then(|id| survey.get(id));
     if let Some(job) = job.filter(|_| is_scalable(record)) {
         let samples = samples.transpose().unwrap_or_else(|reason| {
-            warnings.extend(cloud.unchecked_scaling(&reason));
+            warnings.extend(cloud.limits.unchecked(&reason));
             None
         });
         drift::compare_scaling(record, job, samples.as_ref(), now);
@@ -62,13 +64,13 @@ pub async fn refresh(
         record.template_now = Some(hash);
     }
     let errors = waiter.bound(failure_messages(cloud, record, job, redact)).await?;
-    warnings.extend(words::not_running(record, &errors));
+    warnings.extend(messages::not_running(record, &errors));
     // Drift that the configuration accepts leads to no apply, so nothing else would ever end this warning.
     if record.drift != known_drift {
-        warnings.extend(words::drift(record, job, now));
+        warnings.extend(messages::drift(record, job, now));
     }
     if controls.on_template_change == OnTemplateChange::Warn {
-        warnings.extend(words::overwritten_template(record));
+        warnings.extend(messages::overwritten_template(record));
     }
     Ok(Refreshed { warnings, is_lost: false })
 }

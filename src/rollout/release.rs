@@ -2,19 +2,20 @@
 
 use super::failure::Result;
 use super::launch::Order;
+use super::read::jobs;
+use super::read::templates::Template;
 use super::run::Run;
+use super::snapshot;
 use super::stop::Late;
-use super::templates::Template;
-use super::{jobs, snapshot};
 use crate::google::{JobState, Snapshot, SnapshotRequest, SnapshotState, StopRequest};
-use crate::pipeline::controls::Strategy;
-use crate::pipeline::duration::{HOUR, show};
-use crate::pipeline::experiments::{OVERLAP, Replacement};
-use crate::pipeline::planner::{self, Action};
-use crate::pipeline::record::{Other, Role};
-use crate::pipeline::request::Handover;
-use crate::pipeline::spec::Spec;
-use crate::pipeline::time::later;
+use crate::pipeline::config::controls::Strategy;
+use crate::pipeline::config::experiments::{OVERLAP, Replacement};
+use crate::pipeline::config::spec::Spec;
+use crate::pipeline::plan::planner::{self, Action};
+use crate::pipeline::progress::request::Handover;
+use crate::pipeline::state::record::{Other, Role};
+use crate::pipeline::values::duration::{HOUR, show};
+use crate::pipeline::values::time::later;
 
 const INCOMPATIBLE: &str = "The new job is not compatible with";
 const SNAPSHOT_DESCRIPTION: &str = "Taken by Terraform before a rollout";

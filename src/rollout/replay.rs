@@ -5,21 +5,21 @@ use std::collections::BTreeMap;
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 
+use super::cache::region::PARALLEL_READS;
 use super::failure::Result;
-use super::fleet::PARALLEL_READS;
-use super::jobs;
 use super::launch::Order;
+use super::read::jobs;
 use super::run::{LIST_LAG, Run};
 use super::stop::Late;
 use super::waiter::Pace;
 use crate::google::{self, Job, JobFilter, JobState, PubsubSnapshot, Subscription};
-use crate::pipeline::controls::{Replay, SeekTarget};
-use crate::pipeline::duration::HOUR;
-use crate::pipeline::problem::Problem;
-use crate::pipeline::settings::PARAMETERS;
-use crate::pipeline::spec::Spec;
-use crate::pipeline::stamp::{PREFIX, Stamp};
-use crate::pipeline::time::{earlier, later, show_time};
+use crate::pipeline::config::controls::{Replay, SeekTarget};
+use crate::pipeline::config::spec::Spec;
+use crate::pipeline::job::labels::{LaunchLabels, PREFIX};
+use crate::pipeline::job::settings::PARAMETERS;
+use crate::pipeline::values::duration::HOUR;
+use crate::pipeline::values::problem::Problem;
+use crate::pipeline::values::time::{earlier, later, show_time};
 
 const AT: &str = "rollout.replay";
 const TAKEN_LABEL: &str = "tf-dataflow-taken";
@@ -109,7 +109,7 @@ impl Run<'_> {
         listed.retain(|job| job.create_time >= record.job.since);
         for job in listed {
             let stamp = self.waiter.ask(|| jobs::find(google, location, &job.id)).await?.as_ref().and_then(jobs::stamp);
-            let has_sought = |stamp: Stamp| {
+            let has_sought = |stamp: LaunchLabels| {
                 stamp.owner == record.owner && (seek.mark.is_none() || stamp.release.replay == seek.mark)
             };
             if !record.is_current(&job.id) && stamp.is_some_and(has_sought) {

@@ -3,10 +3,10 @@
 use super::failure::{Cause, Failure, Result};
 use super::preflight;
 use super::run::Run;
-use crate::pipeline::controls::{Controls, OnTemplateChange, Strategy};
-use crate::pipeline::planner::{self, Action};
-use crate::pipeline::problem::Problem;
-use crate::pipeline::spec::Spec;
+use crate::pipeline::config::controls::{Controls, OnTemplateChange, Strategy};
+use crate::pipeline::config::spec::Spec;
+use crate::pipeline::plan::planner::{self, Action};
+use crate::pipeline::values::problem::Problem;
 
 impl Run<'_> {
     /// Adds to the failure what became of the rollback, if one was called for.

@@ -8,13 +8,14 @@ use tokio::time::Instant;
 use super::cloud::Cloud;
 use super::failure::{Failure, Result};
 use super::lineage::{self, Strangers};
+use super::messages;
+use super::read::jobs;
 use super::survey::{self, Scope};
 use super::waiter::{Pace, Waiter};
-use super::{jobs, words};
 use crate::google::{Google, Job, Location};
-use crate::pipeline::problem::Problem;
-use crate::pipeline::record::{Record, Status};
-use crate::pipeline::time::{earlier, later};
+use crate::pipeline::state::record::{Record, Status};
+use crate::pipeline::values::problem::Problem;
+use crate::pipeline::values::time::{earlier, later};
 
 /// How long a new job may be missing from lists.
 pub const LIST_LAG: Duration = Duration::from_secs(60);
@@ -158,7 +159,7 @@ impl<'a> Run<'a> {
     }
 
     pub fn outcome(self, failure: Option<Failure>) -> Outcome {
-        let failure = failure.map(|failure| failure.adding(&words::situation(self.record)));
+        let failure = failure.map(|failure| failure.adding(&messages::situation(self.record)));
         Outcome { warnings: self.warnings, failure }
     }
 }

@@ -7,7 +7,7 @@ use super::failure::Result;
 use super::inspect::check_region;
 use super::waiter::{Pace, Waiter};
 use crate::google::{self, Location, Snapshot, SnapshotRequest, SnapshotState};
-use crate::pipeline::problem::Problem;
+use crate::pipeline::values::problem::Problem;
 
 const MOST_ATTEMPTS: usize = 4;
 /// How long Ctrl-C or a deadline is kept waiting, to learn the id of a snapshot that was just asked for.

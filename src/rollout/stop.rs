@@ -3,14 +3,14 @@
 use jiff::Timestamp;
 
 use super::failure::Result;
-use super::jobs;
+use super::read::jobs;
 use super::run::Run;
 use super::waiter::Pace;
 use crate::google::{Job, JobState, StopRequest};
-use crate::pipeline::controls::Controls;
-use crate::pipeline::duration::MINUTE;
-use crate::pipeline::problem::and_list;
-use crate::pipeline::record::{Role, Status};
+use crate::pipeline::config::controls::Controls;
+use crate::pipeline::state::record::{Role, Status};
+use crate::pipeline::values::duration::MINUTE;
+use crate::pipeline::values::problem::and_list;
 
 /// The service's words for a request that a young job will take later.
 pub const NOT_READY: &str = "not yet ready";

@@ -5,11 +5,11 @@ use std::collections::{BTreeSet, HashSet};
 use futures_util::future::try_join_all;
 
 use super::cloud::Cloud;
-use super::jobs;
+use super::read::jobs;
 use crate::google::{self, Job, JobFilter, Location};
-use crate::pipeline::experiments::{OVERLAP, STOP_LIMIT};
-use crate::pipeline::record::{Record, Status};
-use crate::pipeline::request::GREEN_SUFFIX;
+use crate::pipeline::config::experiments::{OVERLAP, STOP_LIMIT};
+use crate::pipeline::job::settings::GREEN_SUFFIX;
+use crate::pipeline::state::record::{Record, Status};
 
 #[derive(Clone, Copy)]
 pub struct Scope<'a> {
@@ -44,7 +44,7 @@ pub async fn survey(cloud: &Cloud, record: &Record, scope: Scope<'_>) -> google:
     let fetch = |ids: BTreeSet<String>| async move {
         let one = |id| async move {
             match scope.is_shared {
-                true => cloud.shared_job(location, id).await,
+                true => cloud.regions.job(location, id).await,
                 false => jobs::find(&cloud.google, location, id).await,
             }
         };
@@ -52,7 +52,7 @@ pub async fn survey(cloud: &Cloud, record: &Record, scope: Scope<'_>) -> google:
         Ok::<Vec<Job>, google::Error>(found.into_iter().flatten().collect())
     };
     let owned = |is_wanted: bool| async move {
-        if is_wanted { cloud.jobs_of_owner(location, &record.owner).await } else { Ok(Vec::new()) }
+        if is_wanted { cloud.regions.jobs_of_owner(location, &record.owner).await } else { Ok(Vec::new()) }
     };
     let mut seen: BTreeSet<String> =
         record.others.iter().map(|other| &other.id).chain(&record.job.id).cloned().collect();
@@ -111,7 +111,7 @@ async fn active_under(
         return Ok(Vec::new());
     }
     if scope.is_shared {
-        return cloud.shared_namesakes(location, &names).await;
+        return cloud.regions.namesakes(location, &names).await;
     }
     let lists: Vec<_> =
         names.iter().map(|name| cloud.google.list_jobs(location, JobFilter::Active, Some(name))).collect();

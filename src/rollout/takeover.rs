@@ -1,17 +1,19 @@
 //! How a first job comes by its place: under a free name, or by taking over a job that the configuration names.
 
+use super::adopt;
 use super::failure::{Failure, Result};
+use super::messages;
+use super::read::jobs;
 use super::run::Run;
 use super::waiter::Pace;
-use super::{adopt, jobs, words};
 use crate::google::{Job, JobFilter};
-use crate::pipeline::controls::Strategy;
-use crate::pipeline::experiments::Target;
-use crate::pipeline::problem::{Problem, and_list};
-use crate::pipeline::record::Status;
-use crate::pipeline::request::{GREEN_SUFFIX, Handover};
-use crate::pipeline::settings::EXPERIMENTS;
-use crate::pipeline::spec::Spec;
+use crate::pipeline::config::controls::Strategy;
+use crate::pipeline::config::experiments::Target;
+use crate::pipeline::config::spec::Spec;
+use crate::pipeline::job::settings::{EXPERIMENTS, GREEN_SUFFIX};
+use crate::pipeline::progress::request::Handover;
+use crate::pipeline::state::record::Status;
+use crate::pipeline::values::problem::{Problem, and_list};
 
 impl Run<'_> {
     /// Waits until `name` is free or, where `may_take` it, held by one running job, which is returned.
@@ -19,7 +21,7 @@ impl Run<'_> {
         loop {
             let holders: Vec<&Job> = self.strangers.namesakes.iter().filter(|job| job.name == name).collect();
             if let Some(holder) = holders.iter().find(|job| !jobs::status(job).is_over() && !may_take(job)) {
-                return Err(words::name_held(self.record, holder).into());
+                return Err(messages::name_held(self.record, holder).into());
             }
             match holders[..] {
                 [] => return Ok(None),
@@ -59,7 +61,7 @@ impl Run<'_> {
         let is_twin = |job: &&Job| job.name.strip_suffix(GREEN_SUFFIX) == Some(name) && adopt::is_green(job);
         let mut twins = self.strangers.namesakes.iter().filter(is_twin);
         if let Some(twin) = twins.find(|job| !jobs::status(job).is_over() && !is_target(job)) {
-            return Err(words::name_held(self.record, twin).into());
+            return Err(messages::name_held(self.record, twin).into());
         }
         let holder = self.await_name(name, |job| controls.upsert || is_target(job)).await?;
         Ok(match (holder, target, replacement) {
@@ -87,7 +89,7 @@ impl Run<'_> {
         match jobs::foremost(found) {
             Some(job) if jobs::status(&job).is_active() => Ok(Some(job)),
             Some(job) => {
-                let cause = format!("Job {} {}, so the new job starts on its own.", job.id, words::fate(job.state.name()));
+                let cause = format!("Job {} {}, so the new job starts on its own.", job.id, messages::fate(job.state.name()));
                 self.warn(format!("The job to take over, {given}, has ended"), cause);
                 Ok(None)
             }

@@ -7,8 +7,8 @@ use tokio::time::Instant;
 use super::cloud::Cloud;
 use super::failure::{Cause, Failure, Result};
 use crate::google;
-use crate::pipeline::duration::show;
-use crate::pipeline::problem::Problem;
+use crate::pipeline::values::duration::show;
+use crate::pipeline::values::problem::Problem;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
 
@@ -40,6 +40,17 @@ pub struct Waiter<'a> {
     began: Instant,
     /// Something has been changed, so giving up during an outage would leave the work half done.
     is_committed: bool,
+}
+
+impl Cloud {
+    pub fn waiter(&self, timeout: Duration) -> Waiter<'_> {
+        Waiter::new(self, timeout)
+    }
+
+    /// For work that waits on nothing but answers.
+    pub fn reader(&self) -> Waiter<'_> {
+        self.waiter(Duration::from_secs(20 * 60))
+    }
 }
 
 impl<'a> Waiter<'a> {

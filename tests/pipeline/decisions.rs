@@ -1,9 +1,9 @@
 //! The planner's decision table, cell by cell.
 
 use serde_json::{Value, json};
-use terraform_provider_dataflow::pipeline::planner::{self, Action, Plan};
-use terraform_provider_dataflow::pipeline::record::{Other, Role, Status};
-use terraform_provider_dataflow::pipeline::summary;
+use terraform_provider_dataflow::pipeline::plan::planner::{self, Action, Plan};
+use terraform_provider_dataflow::pipeline::plan::summary;
+use terraform_provider_dataflow::pipeline::state::record::{Other, Role, Status};
 
 use crate::fixtures::*;
 

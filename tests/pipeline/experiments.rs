@@ -6,8 +6,9 @@ use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::{collection, option};
 use serde_json::json;
-use terraform_provider_dataflow::pipeline::experiments::{self, *};
-use terraform_provider_dataflow::pipeline::request::Handover;
+use terraform_provider_dataflow::pipeline::config::experiments::{self, *};
+use terraform_provider_dataflow::pipeline::job::mode::{AT_LEAST_ONCE, EXACTLY_ONCE, Mode};
+use terraform_provider_dataflow::pipeline::progress::request::Handover;
 
 use crate::fixtures::{IN_PLACE, OVERLAP_10M, PARALLEL, STOP_30M, launch, seeded, spec};
 

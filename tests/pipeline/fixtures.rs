@@ -2,13 +2,13 @@
 
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
-use terraform_provider_dataflow::pipeline::input::{Arguments, Input};
-use terraform_provider_dataflow::pipeline::problem::Problem;
-use terraform_provider_dataflow::pipeline::record::{Current, Record};
-use terraform_provider_dataflow::pipeline::request::{self, Context, Handover, Request};
-use terraform_provider_dataflow::pipeline::spec::Spec;
-use terraform_provider_dataflow::pipeline::stamp::{Release, Stamp};
-use terraform_provider_dataflow::pipeline::template::Metadata;
+use terraform_provider_dataflow::pipeline::config::spec::Spec;
+use terraform_provider_dataflow::pipeline::config::template::Metadata;
+use terraform_provider_dataflow::pipeline::job::labels::{LaunchDigest, LaunchLabels};
+use terraform_provider_dataflow::pipeline::progress::request::{self, Context, Handover, Request};
+use terraform_provider_dataflow::pipeline::state::record::{Current, Record};
+use terraform_provider_dataflow::pipeline::values::input::{Arguments, Input};
+use terraform_provider_dataflow::pipeline::values::problem::Problem;
 
 pub const UNKNOWN: &str = "(known after apply)";
 pub const PARALLEL: &str = "update_strategy_parallel_job_update";
@@ -86,18 +86,22 @@ pub fn deployed(spec: &Spec) -> Record {
         project: spec.project.clone().unwrap_or("example-project".into()),
         region: spec.region.clone().unwrap_or("us-central1".into()),
         job: Current { id: Some("job-1".into()), streaming_engine, ..Current::default() },
-        unfinished: Some(Release::of(&spec.settings, None, spec.controls.replay().and_then(|replay| replay.mark()))),
+        unfinished: Some(LaunchDigest::of(
+            &spec.settings,
+            None,
+            spec.controls.replay().and_then(|replay| replay.mark()),
+        )),
         ..Record::default()
     };
     record.confirm(spec.settings.clone());
     record
 }
 
-pub fn stamp(spec: &Spec) -> Stamp {
-    Stamp {
+pub fn stamp(spec: &Spec) -> LaunchLabels {
+    LaunchLabels {
         name: None,
         owner: "owner1".into(),
-        release: Release::of(&spec.settings, None, None),
+        release: LaunchDigest::of(&spec.settings, None, None),
         nonce: "nonce1".into(),
         blue_green: false,
         has_secrets: false,

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use terraform_provider_dataflow::pipeline::controls::Health;
-use terraform_provider_dataflow::pipeline::gates::{self, Reading, Verdict};
+use terraform_provider_dataflow::pipeline::config::controls::Health;
+use terraform_provider_dataflow::pipeline::progress::gates::{self, Reading, Verdict};
 
 fn at(second: i64) -> Timestamp {
     Timestamp::from_second(second).unwrap()

@@ -3,9 +3,9 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Value, json};
-use terraform_provider_dataflow::pipeline::planner::{self, Action, Unknowns};
-use terraform_provider_dataflow::pipeline::record::Record;
-use terraform_provider_dataflow::pipeline::stamp::Release;
+use terraform_provider_dataflow::pipeline::job::labels::LaunchDigest;
+use terraform_provider_dataflow::pipeline::plan::planner::{self, Action, Unknowns};
+use terraform_provider_dataflow::pipeline::state::record::Record;
 
 use crate::fixtures::*;
 
@@ -113,7 +113,7 @@ proptest! {
     #[test]
     fn an_interrupted_rollout_is_resumed_and_not_launched_again(before in configurations(), after in configurations()) {
         let after = spec(&after);
-        let unfinished = Some(Release::of(&after.settings, None, None));
+        let unfinished = Some(LaunchDigest::of(&after.settings, None, None));
         let record = Record { deployed: spec(&before).settings, unfinished, ..deployed(&after) };
         let plan = planner::plan(&record, &after);
         prop_assert!(plan.resumes && !plan.action.launches(), "{plan:?}");

@@ -2,8 +2,8 @@
 
 use proptest::prelude::*;
 use serde_json::json;
-use terraform_provider_dataflow::pipeline::request::Handover;
-use terraform_provider_dataflow::pipeline::secrets::redact;
+use terraform_provider_dataflow::pipeline::progress::request::Handover;
+use terraform_provider_dataflow::pipeline::values::secrets::redact;
 
 use crate::fixtures::*;
 

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use terraform_provider_dataflow::pipeline::controls::Strategy;
-use terraform_provider_dataflow::pipeline::request::{self, Context, Handover};
-use terraform_provider_dataflow::pipeline::template::Metadata;
+use terraform_provider_dataflow::pipeline::config::controls::Strategy;
+use terraform_provider_dataflow::pipeline::config::template::Metadata;
+use terraform_provider_dataflow::pipeline::progress::request::{self, Context, Handover};
 
 use crate::fixtures::*;
 

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use terraform_provider_dataflow::pipeline::stamp::{Release, Stamp, name_hash};
+use terraform_provider_dataflow::pipeline::job::labels::{LaunchDigest, LaunchLabels, name_hash};
 
 use crate::fixtures::{merged, spec, stamp};
 
 const JOB_ID: &str = "2027-01-31_14_00_00-1234567890123456789";
 
-fn labels(stamp: &Stamp) -> BTreeMap<String, String> {
+fn labels(stamp: &LaunchLabels) -> BTreeMap<String, String> {
     stamp.labels().map(|(key, value)| (key.to_owned(), value)).into()
 }
 
@@ -24,8 +24,8 @@ fn the_labels_and_their_hashes_are_fixed() {
         },
     }));
     let plain = stamp(&spec);
-    let release = Release::of(&spec.settings, Some("0123456789ab".into()), spec.controls.replay().unwrap().mark());
-    let full = Stamp {
+    let release = LaunchDigest::of(&spec.settings, Some("0123456789ab".into()), spec.controls.replay().unwrap().mark());
+    let full = LaunchLabels {
         release,
         blue_green: true,
         has_secrets: true,
@@ -47,13 +47,13 @@ fn the_labels_and_their_hashes_are_fixed() {
         });
         assert_eq!(json!(labels(&stamp)), expected);
         assert_eq!(stamp.follows(JOB_ID), replaces == JOB_ID);
-        assert_eq!(Stamp::from_labels(&labels(&stamp)), Some(stamp));
+        assert_eq!(LaunchLabels::from_labels(&labels(&stamp)), Some(stamp));
     }
 }
 
 #[test]
 fn additions_by_a_later_release_are_read_past_and_damaged_labels_are_no_stamp() {
-    let read = |labels: &Value| Stamp::from_labels(&serde_json::from_value(labels.clone()).unwrap());
+    let read = |labels: &Value| LaunchLabels::from_labels(&serde_json::from_value(labels.clone()).unwrap());
     let later = json!({ "tf-dataflow-owner": "o", "tf-dataflow-release": "a-b-c-d-e", "tf-dataflow-launch": "n-x-wo" });
     let stamp = read(&later).unwrap();
     assert_eq!((stamp.nonce.as_str(), stamp.has_secrets, stamp.release.replay.as_deref()), ("n", true, Some("d")));

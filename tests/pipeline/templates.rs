@@ -1,10 +1,10 @@
 //! Template metadata, and the launches that it rules out.
 
 use serde_json::{Value, json};
-use terraform_provider_dataflow::pipeline::experiments::Mode;
-use terraform_provider_dataflow::pipeline::problem::Problem;
-use terraform_provider_dataflow::pipeline::settings::TemplateKind;
-use terraform_provider_dataflow::pipeline::template::{self, Metadata};
+use terraform_provider_dataflow::pipeline::config::template::{self, Metadata};
+use terraform_provider_dataflow::pipeline::job::mode::Mode;
+use terraform_provider_dataflow::pipeline::job::settings::TemplateKind;
+use terraform_provider_dataflow::pipeline::values::problem::Problem;
 
 use crate::fixtures::*;
 

@@ -1,9 +1,9 @@
 //! Configurations as people type them mean the same as clean ones.
 
 use serde_json::{Value, json};
-use terraform_provider_dataflow::pipeline::controls::Deletion;
-use terraform_provider_dataflow::pipeline::request::Handover;
-use terraform_provider_dataflow::pipeline::spec::Spec;
+use terraform_provider_dataflow::pipeline::config::controls::Deletion;
+use terraform_provider_dataflow::pipeline::config::spec::Spec;
+use terraform_provider_dataflow::pipeline::progress::request::Handover;
 
 use crate::fixtures::*;
 

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use proptest::prelude::*;
-use terraform_provider_dataflow::pipeline::fields::FIELDS;
-use terraform_provider_dataflow::pipeline::forms::Form;
-use terraform_provider_dataflow::pipeline::{duration, region};
+use terraform_provider_dataflow::pipeline::job::fields::FIELDS;
+use terraform_provider_dataflow::pipeline::values::forms::Form;
+use terraform_provider_dataflow::pipeline::values::{duration, region};
 
 use crate::fixtures::seeded;
 

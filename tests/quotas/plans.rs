@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use terraform_provider_dataflow::emulator::{Act, Effect, Fault};
-use terraform_provider_dataflow::pipeline::record::{Record, Status};
+use terraform_provider_dataflow::pipeline::state::record::{Record, Status};
 
 use crate::rig::{Rig, location};
 

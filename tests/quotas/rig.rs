@@ -15,9 +15,9 @@ use http::{Request, Response};
 use serde_json::Value;
 use terraform_provider_dataflow::emulator::{Config, Emulator, Quotas, SampleTemplate, Settings};
 use terraform_provider_dataflow::google::{Google, Location, Transport, TransportError};
-use terraform_provider_dataflow::pipeline::input::{Arguments, Input};
-use terraform_provider_dataflow::pipeline::record::Record;
-use terraform_provider_dataflow::pipeline::spec::Spec;
+use terraform_provider_dataflow::pipeline::config::spec::Spec;
+use terraform_provider_dataflow::pipeline::state::record::Record;
+use terraform_provider_dataflow::pipeline::values::input::{Arguments, Input};
 use terraform_provider_dataflow::rollout::{self, Cloud, Outcome};
 
 pub const TEMPLATE: &str = "gs://templates/orders";

@@ -4,6 +4,7 @@
 mod support;
 
 mod acceptance;
+mod adoption;
 mod blue_green;
 mod conflicts;
 mod data_sources;
@@ -20,11 +21,13 @@ mod own_defaults;
 mod plan_output;
 mod query;
 mod real_configs;
+mod refusals;
 mod replacements;
 mod replay;
 mod secrets;
 mod snapshots;
 mod state_format;
+mod steering;
 mod strategies;
 mod templates;
 mod unknowns;

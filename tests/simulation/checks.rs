@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use terraform_provider_dataflow::emulator::alternatives::ListFreshness;
 use terraform_provider_dataflow::emulator::{Emulator, JobReport, Seek, Time};
-use terraform_provider_dataflow::pipeline::planner::Action;
-use terraform_provider_dataflow::pipeline::record::Record;
+use terraform_provider_dataflow::pipeline::plan::planner::Action;
+use terraform_provider_dataflow::pipeline::state::record::Record;
 
 use crate::config::{Config, Switch};
 use crate::outside::is_pipeline;

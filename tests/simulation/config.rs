@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 use terraform_provider_dataflow::emulator::{Emulator, SampleTemplate};
-use terraform_provider_dataflow::pipeline::input::{Arguments, Input};
-use terraform_provider_dataflow::pipeline::spec::Spec;
+use terraform_provider_dataflow::pipeline::config::spec::Spec;
+use terraform_provider_dataflow::pipeline::values::input::{Arguments, Input};
 
 pub const PROJECT: &str = "example-project";
 pub const REGION: &str = "us-central1";

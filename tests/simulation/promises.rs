@@ -2,8 +2,8 @@
 
 use http::Method;
 use terraform_provider_dataflow::emulator::{JobReport, Seek, State, Time, Violation};
-use terraform_provider_dataflow::pipeline::planner::Action;
-use terraform_provider_dataflow::pipeline::record::Record;
+use terraform_provider_dataflow::pipeline::plan::planner::Action;
+use terraform_provider_dataflow::pipeline::state::record::Record;
 
 use crate::checks::{Books, Call, Ending, Verdict, Watch};
 use crate::config::{Config, Strategy, Switch};

@@ -1,8 +1,8 @@
 //! Terraform's plan and apply for one resource, calling the rollout layer as `provider::job` does.
 
 use terraform_provider_dataflow::google::Location;
-use terraform_provider_dataflow::pipeline::planner::{self, Action};
-use terraform_provider_dataflow::pipeline::record::{Other, Record, Role, Status, Trust};
+use terraform_provider_dataflow::pipeline::plan::planner::{self, Action};
+use terraform_provider_dataflow::pipeline::state::record::{Other, Record, Role, Status, Trust};
 use terraform_provider_dataflow::rollout::{self, Failure, Outcome, adopt};
 
 use crate::checks::{Call, Ending, Owner, Verdict};

@@ -8,10 +8,10 @@ use tf_provider::schema::{AttributeType, Block};
 
 use super::{Question, summary};
 use crate::google::{Job, JobState, JobType};
-use crate::pipeline::forms::{self, Rejection};
-use crate::pipeline::input::{Input, Reader};
-use crate::pipeline::problem::Problem;
-use crate::pipeline::region;
+use crate::pipeline::values::input::{Input, Reader};
+use crate::pipeline::values::problem::Problem;
+use crate::pipeline::values::rejection::Rejection;
+use crate::pipeline::values::{forms, region};
 use crate::plugin::value::Object;
 use crate::provider::context::Context;
 use crate::provider::declare::{

@@ -14,9 +14,9 @@ use tf_provider::{DataSource, Diagnostics};
 
 use super::context::Context;
 use super::report::{OrReport, parse, report};
-use crate::pipeline::forms::Rejection;
-use crate::pipeline::input::Reader;
-use crate::pipeline::problem::Problem;
+use crate::pipeline::values::input::Reader;
+use crate::pipeline::values::problem::Problem;
+use crate::pipeline::values::rejection::Rejection;
 use crate::plugin::DataSourceType;
 use crate::plugin::value::Object;
 use crate::rollout::Result;

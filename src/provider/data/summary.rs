@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 
 use crate::google::{Job, JobType};
-use crate::pipeline::record::console_url;
-use crate::pipeline::stamp;
-use crate::pipeline::time::show_time;
+use crate::pipeline::job::labels;
+use crate::pipeline::state::record::console_url;
+use crate::pipeline::values::time::show_time;
 use crate::plugin::value::{Dynamic, Object};
 use crate::provider::declare::{Declared, Text, computed};
 use crate::provider::values::{known, map, object, optional};
@@ -50,7 +50,7 @@ pub fn attributes(project: &str, region: &str, job: &Job) -> Object {
 }
 
 pub fn labels(job: &Job) -> Dynamic {
-    map(job.labels.clone().into_iter().filter(|(key, _)| !key.starts_with(stamp::PREFIX)))
+    map(job.labels.clone().into_iter().filter(|(key, _)| !key.starts_with(labels::PREFIX)))
 }
 
 /// The service writes the epoch for a time that it does not have.

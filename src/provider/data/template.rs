@@ -4,11 +4,11 @@ use async_trait::async_trait;
 use tf_provider::schema::{AttributeType, Block};
 
 use super::Question;
-use crate::pipeline::experiments::Mode;
-use crate::pipeline::forms::Form;
-use crate::pipeline::input::Reader;
-use crate::pipeline::problem::Problem;
-use crate::pipeline::template::{Metadata, Parameter};
+use crate::pipeline::config::template::{Metadata, Parameter};
+use crate::pipeline::job::mode::Mode;
+use crate::pipeline::values::forms::Form;
+use crate::pipeline::values::input::Reader;
+use crate::pipeline::values::problem::Problem;
 use crate::plugin::value::Object;
 use crate::provider::context::Context;
 use crate::provider::declare::{Bool, Text, attributes, block, computed, required, text_list};

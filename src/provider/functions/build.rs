@@ -6,11 +6,12 @@ use tf_provider::schema::{Description, FunctionSchema, Parameter, Type};
 use tf_provider::value::Value;
 
 use super::{in_one_line, list, parameter, strings, text};
-use crate::pipeline::duration;
-use crate::pipeline::experiments::{
-    self, CANCEL_AT_LIMIT, Mode, OVERLAP, PARALLEL_STRATEGY, PREALLOCATE, STOP_LIMIT, TARGET_ID, TARGET_NAME, UPSERT,
+use crate::pipeline::config::experiments::{
+    self, CANCEL_AT_LIMIT, OVERLAP, PARALLEL_STRATEGY, PREALLOCATE, STOP_LIMIT, TARGET_ID, TARGET_NAME, UPSERT,
 };
-use crate::pipeline::forms::{self, Rejection};
+use crate::pipeline::job::mode::Mode;
+use crate::pipeline::values::rejection::Rejection;
+use crate::pipeline::values::{duration, forms};
 use crate::plugin::value::{Dynamic, Known, is_wholly_known};
 use crate::plugin::{Function, FunctionError};
 

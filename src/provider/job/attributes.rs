@@ -3,11 +3,11 @@
 use tf_provider::value::Value;
 
 use crate::google::{JobState, Location};
-use crate::pipeline::experiments::Mode;
-use crate::pipeline::fields;
-use crate::pipeline::forms::Form;
-use crate::pipeline::record::{CHANGED_OUTSIDE, Drift, Other, Record, Role, Status};
-use crate::pipeline::settings::{self, EXPERIMENTS, LABELS, PARAMETERS, Settings, TemplateKind};
+use crate::pipeline::job::fields;
+use crate::pipeline::job::mode::Mode;
+use crate::pipeline::job::settings::{self, EXPERIMENTS, LABELS, PARAMETERS, Settings, TemplateKind};
+use crate::pipeline::state::record::{CHANGED_OUTSIDE, Drift, Other, Record, Role, Status};
+use crate::pipeline::values::forms::Form;
 use crate::plugin::value::{Dynamic, Known, Object};
 use crate::provider::values::{known, list, map, object, optional, text};
 use crate::rollout::adopt;

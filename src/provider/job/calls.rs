@@ -6,11 +6,13 @@ use tf_provider::value::ValueEmpty;
 use tf_provider::{AttributePath, Diagnostics, Resource};
 
 use super::{JobResource, import, list, schema};
-use crate::pipeline::controls::Deletion;
-use crate::pipeline::problem::Problem;
-use crate::pipeline::record::Trust;
-use crate::pipeline::spec::{SECRET_PARAMETERS, Spec};
-use crate::pipeline::{fields, forms, region, summary};
+use crate::pipeline::config::controls::Deletion;
+use crate::pipeline::config::spec::{SECRET_PARAMETERS, Spec};
+use crate::pipeline::job::fields;
+use crate::pipeline::plan::summary;
+use crate::pipeline::state::record::Trust;
+use crate::pipeline::values::problem::Problem;
+use crate::pipeline::values::{forms, region};
 use crate::plugin::value::Object;
 use crate::plugin::{IdentityAttribute, Listed, ManagedResource, Private};
 use crate::provider::report::{OrReport, parse, report};

@@ -4,10 +4,12 @@ use percent_encoding::percent_decode_str;
 
 use super::{JobResource, Stored, attributes};
 use crate::google::Location;
-use crate::pipeline::problem::{Problem, and_list};
-use crate::pipeline::record::Record;
-use crate::pipeline::spec::Spec;
-use crate::pipeline::{fields, forms, readback, region};
+use crate::pipeline::config::spec::Spec;
+use crate::pipeline::job::fields;
+use crate::pipeline::state::readback;
+use crate::pipeline::state::record::Record;
+use crate::pipeline::values::problem::{Problem, and_list};
+use crate::pipeline::values::{forms, region};
 use crate::plugin::value::Object;
 use crate::plugin::{IdentityAttribute, Private};
 use crate::provider::values::{known, object};

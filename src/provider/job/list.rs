@@ -4,9 +4,9 @@ use tf_provider::Diagnostics;
 use tf_provider::schema::Schema;
 
 use super::{JobResource, Stored};
-use crate::pipeline::input::Reader;
-use crate::pipeline::record::Record;
-use crate::pipeline::{forms, region};
+use crate::pipeline::state::record::Record;
+use crate::pipeline::values::input::Reader;
+use crate::pipeline::values::{forms, region};
 use crate::plugin::Listed;
 use crate::plugin::value::Object;
 use crate::provider::declare::{Text, block, optional};

@@ -6,11 +6,12 @@ use tf_provider::value::Value;
 
 use super::{JobResource, Stored, attributes};
 use crate::google::Location;
-use crate::pipeline::problem::Problem;
-use crate::pipeline::record::Trust;
-use crate::pipeline::settings::LABELS;
-use crate::pipeline::spec::Spec;
-use crate::pipeline::{fields, readback};
+use crate::pipeline::config::spec::Spec;
+use crate::pipeline::job::fields;
+use crate::pipeline::job::settings::LABELS;
+use crate::pipeline::state::readback;
+use crate::pipeline::state::record::Trust;
+use crate::pipeline::values::problem::Problem;
 use crate::plugin::Private;
 use crate::plugin::value::{Dynamic, Known, Object};
 use crate::provider::values::{self, known, text};

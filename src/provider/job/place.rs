@@ -4,10 +4,10 @@ use tf_provider::value::Value;
 
 use super::JobResource;
 use crate::google::Location;
-use crate::pipeline::planner::Action;
-use crate::pipeline::problem::Problem;
-use crate::pipeline::record::Record;
-use crate::pipeline::spec::Spec;
+use crate::pipeline::config::spec::Spec;
+use crate::pipeline::plan::planner::Action;
+use crate::pipeline::state::record::Record;
+use crate::pipeline::values::problem::Problem;
 use crate::plugin::value::Object;
 use crate::provider::values::known;
 use crate::rollout;

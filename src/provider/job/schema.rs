@@ -2,10 +2,10 @@
 
 use tf_provider::schema::{Block, Schema};
 
-use crate::pipeline::fields::{self, FIELDS, Field, Impact};
-use crate::pipeline::forms::Form;
-use crate::pipeline::settings::{EXPERIMENTS, LABELS, PARAMETERS, PIPELINE_OPTIONS, TRIGGERS};
-use crate::pipeline::spec::{SECRET_PARAMETERS, TRANSFORM_NAMES};
+use crate::pipeline::config::spec::{SECRET_PARAMETERS, TRANSFORM_NAMES};
+use crate::pipeline::job::fields::{self, FIELDS, Field, Impact};
+use crate::pipeline::job::settings::{EXPERIMENTS, LABELS, PARAMETERS, PIPELINE_OPTIONS, TRIGGERS};
+use crate::pipeline::values::forms::Form;
 use crate::provider::declare::{
     Bool, Declared, Number, Text, block, computed, defaulted, optional, required, text_list, text_map, text_set,
 };

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 use tf_provider::value::Value;
 
 use super::attributes;
-use crate::pipeline::problem::Problem;
-use crate::pipeline::record::Record;
-use crate::pipeline::settings::Settings;
+use crate::pipeline::job::settings::Settings;
+use crate::pipeline::state::record::Record;
+use crate::pipeline::values::problem::Problem;
 use crate::plugin::Private;
 use crate::plugin::value::Object;
 

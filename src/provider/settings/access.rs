@@ -13,8 +13,8 @@ use crate::google::{
     Credentials, DEFAULT_REQUEST_TIMEOUT, DEFAULT_UNIVERSE, Endpoint, Endpoints, ExternalCredentials, Impersonation,
     Secret, Settings, service_account_email,
 };
-use crate::pipeline::forms::{self, Rejection};
-use crate::pipeline::{duration, problem};
+use crate::pipeline::values::rejection::Rejection;
+use crate::pipeline::values::{duration, forms, problem};
 use crate::plugin::value::Known;
 
 pub fn read(source: &mut Source) -> Option<Settings> {

@@ -3,7 +3,7 @@
 use tf_provider::schema::{Attribute, AttributeConstraint, AttributeType, Block, Description, NestedBlock, Schema};
 
 use crate::google::Service;
-use crate::pipeline::problem::or_list;
+use crate::pipeline::values::problem::or_list;
 
 pub const EMULATOR_VARIABLE: &str = "DATAFLOW_EMULATOR_HOST";
 pub const EXTERNAL_CREDENTIALS: &str = "external_credentials";

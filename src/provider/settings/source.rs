@@ -6,7 +6,7 @@ use tf_provider::value::Value;
 use tf_provider::{AttributePath, Diagnostics};
 
 use super::declared::Setting;
-use crate::pipeline::forms::Rejection;
+use crate::pipeline::values::rejection::Rejection;
 use crate::plugin::value::{Dynamic, Known, Object};
 
 pub struct Source<'a> {

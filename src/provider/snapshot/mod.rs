@@ -16,7 +16,7 @@ use tf_provider::{AttributePath, Diagnostics, Resource};
 use super::context::Context;
 use super::report::{OrReport, parse, report};
 use super::values::text;
-use crate::pipeline::problem::Problem;
+use crate::pipeline::values::problem::Problem;
 use crate::plugin::value::Object;
 use crate::plugin::{ManagedResource, Private, ResourceType};
 use crate::rollout::{Result, inspect, snapshot};

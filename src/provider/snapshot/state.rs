@@ -5,12 +5,13 @@ use std::time::Duration;
 use tf_provider::value::Value;
 
 use crate::google::{Location, Snapshot, SnapshotRequest, SourceSnapshot};
-use crate::pipeline::controls::{snapshot_ttl, timeout};
-use crate::pipeline::duration::{HOUR, MINUTE, show};
-use crate::pipeline::input::Reader;
-use crate::pipeline::problem::Problem;
-use crate::pipeline::time::{later, show_time};
-use crate::pipeline::{forms, region};
+use crate::pipeline::config::controls::{snapshot_ttl, timeout};
+use crate::pipeline::values::duration::{HOUR, MINUTE, show};
+use crate::pipeline::values::input::Reader;
+use crate::pipeline::values::problem::Problem;
+use crate::pipeline::values::rejection::Rejection;
+use crate::pipeline::values::time::{later, show_time};
+use crate::pipeline::values::{forms, region};
 use crate::plugin::value::Object;
 use crate::provider::data::{id, require};
 use crate::provider::values::{known, list, object, optional, text};
@@ -62,7 +63,7 @@ impl Address {
         complete: impl FnOnce(Option<String>, Option<String>) -> Result<Location, Problem>,
     ) -> Result<Self, Problem> {
         let invalid =
-            |part: &'static str, text| move |why: forms::Rejection| Problem { at: String::new(), ..why.at(part, text) };
+            |part: &'static str, text| move |why: Rejection| Problem { at: String::new(), ..why.at(part, text) };
         let project = |text| forms::project(text).map_err(invalid("project", text));
         let region = |text| region::region(text).map_err(invalid("region", text));
         let parts: Vec<&str> = typed.trim().trim_matches('/').split('/').collect();

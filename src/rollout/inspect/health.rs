@@ -4,15 +4,17 @@ use std::time::Duration;
 
 use super::errors::{self, RecentErrors};
 use crate::google::{self, Google, Job, JobState, JobType, Location};
-use crate::pipeline::duration::show;
-use crate::pipeline::experiments::Mode;
-use crate::pipeline::gates::{BACKLOG_BYTES, BACKLOG_ELEMENTS, Reading, WATERMARK_AGE};
-use crate::pipeline::problem::Problem;
-use crate::pipeline::readback::Readback;
-use crate::pipeline::secrets::{looks_secret, redact};
-use crate::pipeline::settings::PARAMETERS;
-use crate::pipeline::time::earlier;
-use crate::rollout::{Result, Waiter, jobs, metrics};
+use crate::pipeline::job::mode::Mode;
+use crate::pipeline::job::settings::PARAMETERS;
+use crate::pipeline::progress::gates::{BACKLOG_BYTES, BACKLOG_ELEMENTS, Reading, WATERMARK_AGE};
+use crate::pipeline::state::readback::Readback;
+use crate::pipeline::values::duration::show;
+use crate::pipeline::values::problem::Problem;
+use crate::pipeline::values::secrets::{looks_secret, redact};
+use crate::pipeline::values::time::earlier;
+use crate::rollout::read::jobs;
+use crate::rollout::read::metrics;
+use crate::rollout::{Result, Waiter};
 
 /// An outage of something that a plan can do without must not hold the plan up for long.
 const PATIENCE: Duration = Duration::from_secs(20);

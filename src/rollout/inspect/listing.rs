@@ -7,8 +7,9 @@ use regex::Regex;
 
 use super::{check_empty_region, check_region};
 use crate::google::{Job, JobFilter, JobState, JobType, Location};
-use crate::rollout::fleet::PARALLEL_READS;
-use crate::rollout::{Failure, Result, Waiter, jobs};
+use crate::rollout::cache::region::PARALLEL_READS;
+use crate::rollout::read::jobs;
+use crate::rollout::{Failure, Result, Waiter};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StateFilter {

@@ -1,9 +1,10 @@
 //! Reads a template of which only the path is known.
 
-use crate::pipeline::problem::Problem;
-use crate::pipeline::settings::TemplateKind;
-use crate::pipeline::template::Metadata;
-use crate::rollout::{Failure, Result, Waiter, templates};
+use crate::pipeline::config::template::Metadata;
+use crate::pipeline::job::settings::TemplateKind;
+use crate::pipeline::values::problem::Problem;
+use crate::rollout::read::templates;
+use crate::rollout::{Failure, Result, Waiter};
 
 /// Enough to tell JSON from an archive.
 const HEAD: usize = 1024;

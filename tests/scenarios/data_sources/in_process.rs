@@ -7,8 +7,8 @@ use bytes::Bytes;
 use http::{Request, Response, header};
 use terraform_provider_dataflow::emulator::Settings;
 use terraform_provider_dataflow::google::{Google, Location, Transport, TransportError};
-use terraform_provider_dataflow::pipeline::settings::TemplateKind;
-use terraform_provider_dataflow::rollout::{Cloud, inspect, templates};
+use terraform_provider_dataflow::pipeline::job::settings::TemplateKind;
+use terraform_provider_dataflow::rollout::{Cloud, inspect, read::templates};
 
 use crate::support::*;
 

@@ -1,0 +1,163 @@
+//! The rules that span several arguments, and the service's limits.
+
+use super::{SECRET_PARAMETERS, Spec, is_collection_alias};
+use crate::pipeline::config::controls::Strategy;
+use crate::pipeline::job::fields::{self, FIELDS};
+use crate::pipeline::job::labels;
+use crate::pipeline::job::mode::{AT_LEAST_ONCE, Mode};
+use crate::pipeline::job::settings::{self, EXPERIMENTS, GREEN_SUFFIX, LABELS, PARAMETERS, TemplateKind};
+use crate::pipeline::job::size;
+use crate::pipeline::values::forms::LONGEST_JOB_NAME;
+use crate::pipeline::values::input::Reader;
+use crate::pipeline::values::problem::{Problem, excerpt};
+
+const MOST_LABELS: usize = 64 - labels::LABEL_COUNT;
+/// These turn Streaming Engine on whatever the argument says, and every later plan would replace the job to undo that.
+const ENGINE_EXPERIMENTS: [&str; 2] = ["enable_streaming_engine", "enable_windmill_service"];
+
+pub fn check(spec: &Spec, automated: bool, reader: &mut Reader) {
+    check_name(spec, reader);
+    check_template(spec, reader);
+    check_workers(spec, reader);
+    check_streaming_engine(spec, automated, reader);
+    check_labels(spec, reader);
+    check_secrets(spec, reader);
+    reader.problems.extend(size::check_size(&spec.settings, &spec.secrets));
+}
+
+fn check_name(spec: &Spec, reader: &mut Reader) {
+    if !reader.is_set(fields::NAME) {
+        reader
+            .report(Problem::error(fields::NAME, "Missing name").cause("`name` is empty.").fix("Give the job a name."));
+    }
+    let longest = LONGEST_JOB_NAME - GREEN_SUFFIX.len();
+    if matches!(spec.controls.strategy, Strategy::BlueGreen { .. }) && spec.settings.name().len() > longest {
+        reader.report(
+            Problem::error(fields::NAME, "Name is too long for blue-green")
+                .cause(format!("Every other release adds `{GREEN_SUFFIX}` to the name."))
+                .fix(format!("Shorten it to {longest} characters.")),
+        );
+    }
+}
+
+fn check_template(spec: &Spec, reader: &mut Reader) {
+    let (flex, classic) = (fields::FLEX_TEMPLATE, fields::CLASSIC_TEMPLATE);
+    let fix = format!("Set `{flex}` for a Flex template or `{classic}` for a classic one.");
+    if reader.text(flex).is_some() && reader.text(classic).is_some() {
+        let cause = format!("`{flex}` and `{classic}` are both set.");
+        reader.report(Problem::error(classic, "Two templates").cause(cause).fix(format!("{fix} Remove the other.")));
+    } else if !reader.is_set(flex) && !reader.is_set(classic) {
+        reader.report(Problem::error("", "No template").cause("The job has nothing to launch.").fix(fix));
+    } else if matches!(spec.settings.template(), Some((TemplateKind::Classic, _))) {
+        for field in FIELDS.iter().filter(|field| field.flex_only && spec.settings.get(field.name).is_some()) {
+            reader.report(
+                Problem::error(field.name, format!("{} needs a Flex template", field.name))
+                    .cause(format!("A classic template's launch has no `{}`.", field.name))
+                    .fix("Remove it, and set it when the template is built."),
+            );
+        }
+    }
+}
+
+fn check_workers(spec: &Spec, reader: &mut Reader) {
+    let count = |name| spec.settings.get(name).and_then(|text| text.parse::<u64>().ok());
+    for lower in [fields::MIN_WORKERS, fields::NUM_WORKERS] {
+        if let (Some(low), Some(max)) = (count(lower), count(fields::MAX_WORKERS))
+            && low > max
+        {
+            reader.report(
+                Problem::error(lower, "Worker range is empty")
+                    .cause(format!("`{lower}` is {low}, but `max_workers` is {max}."))
+                    .fix(format!("Lower `{lower}` to {max}, or raise `max_workers` to {low}.")),
+            );
+        }
+    }
+    for zone in [fields::WORKER_ZONE, fields::ZONE] {
+        if spec.settings.get(zone).is_some() && spec.settings.get(fields::WORKER_REGION).is_some() {
+            reader.report(
+                Problem::error(zone, "Workers are placed twice")
+                    .cause(format!("`{zone}` and `worker_region` both say where workers run."))
+                    .fix("Remove one of them."),
+            );
+        }
+    }
+}
+
+fn check_streaming_engine(spec: &Spec, automated: bool, reader: &mut Reader) {
+    if spec.settings.get(fields::STREAMING_ENGINE) != Some("false") {
+        return;
+    }
+    let in_flight = fields::in_flight()
+        .filter(|(field, _)| field.is_in_flight_only() && spec.settings.get(field.name).is_some())
+        .map(|(field, _)| format!("`{}`", field.name));
+    let needs = [
+        automated.then(|| "The automated replacement in `additional_experiments`".to_owned()),
+        (spec.settings.mode() == Some(Mode::AtLeastOnce)).then(|| format!("`{AT_LEAST_ONCE}`")),
+        (spec.settings.entries(EXPERIMENTS).find(|(entry, _)| ENGINE_EXPERIMENTS.contains(entry)))
+            .map(|(entry, _)| format!("The experiment `{entry}`")),
+    ];
+    for need in needs.into_iter().flatten().chain(in_flight) {
+        reader.report(
+            Problem::error(fields::STREAMING_ENGINE, "Streaming Engine is needed")
+                .cause(format!("{need} works only with Streaming Engine, but `enable_streaming_engine` is false."))
+                .fix("Set `enable_streaming_engine = true`, or remove what needs it."),
+        );
+    }
+}
+
+fn check_labels(spec: &Spec, reader: &mut Reader) {
+    let is_letter = |letter: char| letter.is_alphabetic() && !letter.is_uppercase();
+    let is_valid = |text: &str| {
+        text.chars().count() <= 63
+            && text.len() <= 128
+            && text.chars().all(|letter| is_letter(letter) || letter.is_numeric() || "-_".contains(letter))
+    };
+    let rule = "Use up to 63 lowercase letters, digits, `_` and `-`";
+    for (name, value) in spec.settings.entries(LABELS) {
+        let invalid = Problem::error(settings::key(LABELS, name), "Invalid label");
+        if !name.starts_with(is_letter) || !is_valid(name) {
+            let cause = format!("{:?} is not a valid label key.", excerpt(name));
+            reader.report(invalid.cause(cause).fix(format!("{rule}, starting with a letter.")));
+        } else if name.starts_with(labels::PREFIX) {
+            let cause = format!("The provider tracks its jobs by labels that start with `{}`.", labels::PREFIX);
+            reader.report(invalid.cause(cause).fix(format!("Rename the label `{name}`.")));
+        } else if !is_valid(value) && !spec.unknown.contains(LABELS) {
+            // An unknown `labels` may still override a value of `default_labels`.
+            reader.report(
+                invalid.cause(format!("The value of the label `{name}` is not valid.")).fix(format!("{rule}.")),
+            );
+        }
+    }
+    let count = spec.settings.entries(LABELS).count();
+    if count > MOST_LABELS {
+        reader.report(
+            Problem::error(LABELS, "Too many labels")
+                .cause(format!(
+                    "The job has {count} labels, counting `default_labels`. Dataflow allows 64, and the provider uses {}.",
+                    labels::LABEL_COUNT
+                ))
+                .fix(format!("Keep to {MOST_LABELS}.")),
+        );
+    }
+}
+
+fn check_secrets(spec: &Spec, reader: &mut Reader) {
+    if !spec.secrets.0.is_empty() && !reader.is_set(fields::SECRETS_VERSION) {
+        reader.report(
+            Problem::warning(SECRET_PARAMETERS, "Write-only parameters have no version")
+                .cause("A plan cannot see `parameters_wo`, so adding or changing an entry never rolls out by itself.")
+                .fix("Set `parameters_wo_version`, and change it whenever they change."),
+        );
+    }
+    for name in spec.secrets.0.keys() {
+        let cause = if spec.settings.get(&settings::key(PARAMETERS, name)).is_some() {
+            format!("`{name}` is in both `parameters` and `parameters_wo`.")
+        } else if fields::aliased(name).is_some() || is_collection_alias(name) {
+            format!("`{name}` is a runner option, which a plan must be able to see.")
+        } else {
+            continue;
+        };
+        let problem = Problem::error(SECRET_PARAMETERS, "Parameter cannot be write-only");
+        reader.report(problem.cause(cause).fix("Keep it in one place: `parameters_wo` is for a template's secrets."));
+    }
+}

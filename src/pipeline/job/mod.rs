@@ -1,0 +1,7 @@
+//! The settings and labels that one job is launched with.
+
+pub mod fields;
+pub mod labels;
+pub mod mode;
+pub mod settings;
+pub mod size;

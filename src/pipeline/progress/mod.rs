@@ -1,0 +1,4 @@
+//! What a rollout does next.
+
+pub mod gates;
+pub mod request;

@@ -1,0 +1,155 @@
+//! Launch and in-flight requests, derived from the settings. Nothing that was read back is ever sent.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+
+use crate::pipeline::config::controls::Strategy;
+use crate::pipeline::config::experiments::{IN_PLACE_STRATEGY, PARALLEL_STRATEGY, Replacement, TARGET_ID, UPSERT};
+use crate::pipeline::config::spec::Spec;
+use crate::pipeline::config::template::Metadata;
+use crate::pipeline::job::fields::{self, FIELDS, Field};
+use crate::pipeline::job::labels::LaunchLabels;
+use crate::pipeline::job::settings::{EXPERIMENTS, LABELS, PARAMETERS, PIPELINE_OPTIONS, Settings};
+use crate::pipeline::values::forms::Form;
+use crate::pipeline::values::region;
+
+const COMPUTE_API: &str = "https://www.googleapis.com/compute/v1/";
+
+/// How a launch relates to the job before it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Handover {
+    /// The name is free.
+    Plain,
+    /// The service replaces the job of the same name: in place, unless a replacement is given.
+    Update(Option<Replacement>),
+    /// The same, asked for as a create that takes over whichever job has the name.
+    Upsert(Option<Replacement>),
+    /// The service replaces a job of another name.
+    Rename { job_id: String, replacement: Replacement },
+}
+
+impl Handover {
+    /// Whether the service refuses a second launch, because the first one holds the name.
+    pub fn is_guarded_by_name(&self) -> bool {
+        matches!(self, Self::Plain | Self::Rename { .. })
+    }
+
+    fn experiments(&self) -> Vec<String> {
+        let automated =
+            |replacement: &Replacement| [vec![PARALLEL_STRATEGY.to_owned()], replacement.entries()].concat();
+        match self {
+            Self::Plain => Vec::new(),
+            Self::Update(None) => vec![IN_PLACE_STRATEGY.to_owned()],
+            Self::Update(Some(replacement)) => automated(replacement),
+            Self::Upsert(replacement) => replacement.iter().flat_map(automated).chain([UPSERT.to_owned()]).collect(),
+            Self::Rename { job_id, replacement } => {
+                [vec![format!("{TARGET_ID}={job_id}")], replacement.entries()].concat()
+            }
+        }
+    }
+}
+
+pub struct Request {
+    pub parameters: BTreeMap<String, String>,
+    pub environment: Map<String, Value>,
+    pub update: bool,
+    pub transform_names: BTreeMap<String, String>,
+}
+
+/// The facts besides the spec that shape a launch.
+pub struct Context<'a> {
+    pub region: &'a str,
+    pub handover: &'a Handover,
+    pub stamp: &'a LaunchLabels,
+    pub template: Option<&'a Metadata>,
+    /// The job being replaced uses Streaming Engine.
+    pub had_streaming_engine: bool,
+}
+
+pub fn launch(spec: &Spec, context: &Context) -> Request {
+    let settings = &spec.settings;
+    let in_place = matches!(context.handover, Handover::Update(None) | Handover::Upsert(None));
+    let mut parameters = owned(settings.entries(PARAMETERS));
+    parameters.extend(spec.secrets.0.clone());
+    let mut environment = Map::new();
+    for field in FIELDS {
+        let (Some(key), Some(value)) = (field.environment, settings.get(field.name)) else { continue };
+        let value = match field.name {
+            fields::SUBNETWORK if !value.contains('/') => {
+                format!("regions/{}/subnetworks/{value}", worker_region(settings).unwrap_or(context.region))
+            }
+            // This is a subnetwork resource's `id`, which is neither of the two forms that the service documents.
+            fields::SUBNETWORK if value.starts_with("projects/") => format!("{COMPUTE_API}{value}"),
+            _ => value.to_owned(),
+        };
+        // The service refuses an option given twice, and a template that requires it as a parameter must get it there.
+        match context.template.and_then(|template| template.required_alias_of(field)) {
+            Some(alias) => drop(parameters.insert(alias.to_owned(), value)),
+            None => drop(environment.insert(key.to_owned(), typed(field, &value))),
+        }
+    }
+    // An update in place cannot turn Streaming Engine off, however the old job came by it.
+    let needs_engine = settings.streaming_engine() == Some(true)
+        || matches!(spec.controls.strategy, Strategy::Automated(_))
+        || (in_place && context.had_streaming_engine);
+    if needs_engine && settings.get(fields::STREAMING_ENGINE).is_none() {
+        environment.insert("enableStreamingEngine".to_owned(), true.into());
+    }
+    let names = |argument| settings.entries(argument).map(|(name, _)| name.to_owned());
+    let mode = settings.mode().map(|mode| mode.experiment().to_owned());
+    let experiments: Vec<String> = names(EXPERIMENTS).chain(mode).chain(context.handover.experiments()).collect();
+    for (key, list) in
+        [("additionalExperiments", experiments), ("additionalPipelineOptions", names(PIPELINE_OPTIONS).collect())]
+    {
+        if !list.is_empty() {
+            environment.insert(key.to_owned(), list.into());
+        }
+    }
+    let mut labels = owned(settings.entries(LABELS));
+    labels.extend(context.stamp.labels().map(|(key, value)| (key.to_owned(), value)));
+    environment.insert("additionalUserLabels".to_owned(), labels.into_iter().collect());
+    Request {
+        parameters,
+        environment,
+        update: matches!(context.handover, Handover::Update(_)),
+        transform_names: if in_place { spec.transform_names.clone() } else { BTreeMap::new() },
+    }
+}
+
+fn owned<'a>(entries: impl Iterator<Item = (&'a str, &'a str)>) -> BTreeMap<String, String> {
+    entries.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+}
+
+fn worker_region(settings: &Settings) -> Option<&str> {
+    let zone = settings.get(fields::WORKER_ZONE).or(settings.get(fields::ZONE));
+    zone.and_then(region::of_zone).or(settings.get(fields::WORKER_REGION))
+}
+
+fn typed(field: &Field, value: &str) -> Value {
+    match field.form {
+        Form::Count { .. } | Form::Fraction { .. } | Form::Boolean => value.parse().unwrap_or_else(|_| value.into()),
+        _ => value.into(),
+    }
+}
+
+/// An in-flight update: the mask, and the values under it.
+#[derive(Debug, Default, PartialEq)]
+pub struct Rescale {
+    pub mask: Vec<&'static str>,
+    pub values: Map<String, Value>,
+}
+
+/// The update that gives the job `wanted`'s value for each field that `select` picks. An unset one is reset.
+pub fn rescale(wanted: &Settings, select: impl Fn(&Field) -> bool) -> Rescale {
+    let mut rescale = Rescale::default();
+    for (field, in_flight) in fields::in_flight().filter(|(field, _)| select(field)) {
+        rescale.mask.push(in_flight.mask);
+        // Leaving a value out is documented to reset only the hint, so worker bounds are reset by value.
+        let reset = in_flight.default.filter(|_| matches!(field.form, Form::Count { .. }));
+        if let Some(value) = wanted.get(field.name).or(reset) {
+            rescale.values.insert(in_flight.key.to_owned(), typed(field, value));
+        }
+    }
+    rescale
+}

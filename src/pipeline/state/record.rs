@@ -1,0 +1,259 @@
+//! What we know of a pipeline between runs. It is a stored format: every later release must read it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::pipeline::job::fields;
+use crate::pipeline::job::labels::LaunchDigest;
+use crate::pipeline::job::mode::Mode;
+use crate::pipeline::job::settings::Settings;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Starting,
+    #[default]
+    Running,
+    Paused,
+    Stopping,
+    Ended,
+    /// The service has no record of the job.
+    Gone,
+}
+
+impl Status {
+    /// Whether the job will never process new data again.
+    pub fn is_over(self) -> bool {
+        matches!(self, Self::Stopping | Self::Ended | Self::Gone)
+    }
+
+    pub fn is_active(self) -> bool {
+        !matches!(self, Self::Ended | Self::Gone)
+    }
+}
+
+/// The job that stands for the pipeline now.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Current {
+    /// Absent only while it is not known whether a first launch took place.
+    pub id: Option<String>,
+    pub name: String,
+    pub status: Status,
+    /// The service's word for the status, such as `JOB_STATE_RUNNING`.
+    pub state: String,
+    /// When it entered that state.
+    pub since: Option<jiff::Timestamp>,
+    pub streaming_engine: Option<bool>,
+    /// The SDK or template turns Streaming Engine on unasked.
+    pub engine_by_default: bool,
+    pub mode: Option<Mode>,
+    /// The mode that the template chooses when the configuration does not.
+    pub default_mode: Option<Mode>,
+    pub labels: BTreeMap<String, String>,
+    pub has_secrets: bool,
+    /// From its launch label. Another job with the same one is an outside copy.
+    pub nonce: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// A replacement that the service will hand the pipeline to.
+    Successor,
+    /// A job that runs until we drain it or the current one: the new side of a blue-green release, or a duplicate.
+    Candidate,
+    /// A job that has handed over and has not ended yet.
+    Retiring,
+    /// Someone else's job, which a create is taking over. It never becomes ours.
+    Displaced,
+}
+
+/// An active job of the pipeline beside the current one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Other {
+    pub id: String,
+    pub role: Role,
+    /// What we launched it with. A queued job does not show its labels yet.
+    #[serde(default)]
+    pub release: Option<LaunchDigest>,
+}
+
+/// Where `deployed` is only evidence, because we did not launch the job.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trust {
+    #[default]
+    Exact,
+    /// Moved from another provider, which mixed these arguments with values that the service chose.
+    Except(BTreeSet<String>),
+    /// Imported: everything was read back.
+    ReadBack,
+}
+
+impl Trust {
+    pub fn is_exact(&self, argument: &str) -> bool {
+        match self {
+            Self::Exact => true,
+            Self::Except(arguments) => !arguments.contains(argument),
+            Self::ReadBack => false,
+        }
+    }
+}
+
+/// How the job differs from `deployed`, by setting. `None` is a setting that was removed.
+pub type Drift = BTreeMap<String, Option<String>>;
+
+/// Stands in for a drifted value that cannot be read, or must not be stored.
+pub const CHANGED_OUTSIDE: &str = "(changed outside Terraform)";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Record {
+    pub owner: String,
+    pub project: String,
+    pub region: String,
+    pub job: Current,
+    pub others: Vec<Other>,
+    /// When a launch was sent that may or may not have made a job.
+    pub unclear_launch_at: Option<jiff::Timestamp>,
+    /// The name in the last launch, which the configuration may no longer have.
+    pub launch_name: Option<String>,
+
+    /// The settings of the last rollout that finished.
+    pub deployed: Settings,
+    pub trust: Trust,
+    /// The job that `deployed` describes.
+    pub deployed_job: Option<String>,
+    pub deployed_template: Option<String>,
+    /// The mark of the named replay target that has been used.
+    pub replayed: Option<String>,
+
+    /// What the current job was launched with, if its rollout did not finish.
+    pub unfinished: Option<LaunchDigest>,
+    /// The settings of an unfinished rollout that has nothing left to do once its job runs.
+    pub awaited: Option<Settings>,
+
+    pub drift: Drift,
+    /// The job whose settings were last read back and compared with `deployed`.
+    pub compared_job: Option<String>,
+    /// The in-flight settings that the job reported when we last set or accepted them.
+    pub scaling_seen: Settings,
+    /// When that was, by the service's clock.
+    pub scaled_at: Option<jiff::Timestamp>,
+    /// The hash of what is at the deployed template's path now.
+    pub template_now: Option<String>,
+}
+
+impl Record {
+    /// A pipeline that has no job yet.
+    pub fn new(owner: String, project: String, region: String, name: &str) -> Self {
+        let job = Current { name: name.to_owned(), status: Status::Gone, ..Current::default() };
+        Self { owner, project, region, job, ..Self::default() }
+    }
+
+    /// Whether a job of ours is active, or may be.
+    pub fn may_be_active(&self) -> bool {
+        self.job.status.is_active() || !self.others.is_empty() || self.unclear_launch_at.is_some()
+    }
+
+    pub fn may_have_launched(&self) -> bool {
+        self.job.id.is_some() || self.unclear_launch_at.is_some()
+    }
+
+    pub fn other(&self, id: &str) -> Option<&Other> {
+        self.others.iter().find(|other| other.id == id)
+    }
+
+    pub fn is_current(&self, id: &str) -> bool {
+        self.job.id.as_deref() == Some(id)
+    }
+
+    /// The mark of the named replay target that the current job, or one before it, has used.
+    pub fn used_replay(&self) -> Option<&String> {
+        self.unfinished.as_ref().and_then(|release| release.replay.as_ref()).or(self.replayed.as_ref())
+    }
+
+    /// The settings that run: those deployed, with what changed outside.
+    pub fn running_settings(&self) -> Settings {
+        let mut settings = self.deployed.clone();
+        for (key, value) in &self.drift {
+            settings.set_or_clear(key, value.as_deref());
+        }
+        settings
+    }
+
+    pub fn has_streaming_engine(&self) -> bool {
+        self.job.streaming_engine.or(self.deployed.streaming_engine()).unwrap_or(false)
+    }
+
+    /// The hash of the template that the current job was launched from.
+    pub fn running_template(&self) -> Option<&String> {
+        self.unfinished.as_ref().map_or(self.deployed_template.as_ref(), |release| release.template.as_ref())
+    }
+
+    pub fn template_was_overwritten(&self) -> bool {
+        matches!((&self.deployed_template, &self.template_now), (Some(then), Some(now)) if then != now)
+    }
+
+    pub fn has_other(&self, role: Role) -> bool {
+        self.others.iter().any(|other| other.role == role)
+    }
+
+    /// Whether the current job is the one that a rollout of `settings` launched or left in place.
+    pub fn runs(&self, settings: &Settings) -> bool {
+        let wanted = LaunchDigest::of(settings, None, None);
+        let deployed = || LaunchDigest::of(&self.deployed, None, None);
+        !self.job.status.is_over() && self.unfinished.clone().unwrap_or_else(deployed).has_settings_of(&wanted)
+    }
+
+    /// Notes that the current job has `settings`, and that nothing is left of its rollout.
+    pub fn confirm(&mut self, settings: Settings) {
+        // An outside update that has not been read yet is still to be compared with the job before it.
+        let is_unread = self.unfinished.is_none()
+            && self.deployed_job.as_ref().is_some_and(|deployed| !self.is_current(deployed))
+            && self.compared_job != self.job.id;
+        if !is_unread {
+            self.deployed_job.clone_from(&self.job.id);
+            self.compared_job.clone_from(&self.job.id);
+        }
+        if let Some(release) = self.unfinished.take() {
+            self.template_now.clone_from(&release.template);
+            self.deployed_template = release.template;
+            self.replayed = release.replay;
+        } else if self.deployed.template() != settings.template() {
+            (self.deployed_template, self.template_now) = (None, None);
+        }
+        self.deployed = settings;
+        self.trust = Trust::Exact;
+        self.awaited = None;
+        self.drift.clear();
+    }
+
+    /// Why a rollback to `deployed` could not bring back the job that ran before, if it could not.
+    pub fn rollback_obstacle(&self, wanted: &Settings) -> Option<&'static str> {
+        if self.trust != Trust::Exact {
+            Some("the job was launched by something else, so not all of its settings are known")
+        } else if self.drift.keys().any(|key| crate::pipeline::job::settings::impact_of(key) > fields::Impact::InFlight)
+        {
+            Some("the job was updated outside Terraform, so not all of its settings are known")
+        } else if self.template_was_overwritten() {
+            Some("its template has been overwritten since it was launched")
+        } else if self.deployed.get(fields::SECRETS_VERSION) != wanted.get(fields::SECRETS_VERSION) {
+            Some("its write-only parameters have changed, and the old values are not stored")
+        } else {
+            None
+        }
+    }
+
+    pub fn console_url(&self, job_id: &str) -> String {
+        console_url(&self.project, &self.region, job_id)
+    }
+}
+
+pub fn console_url(project: &str, region: &str, job_id: &str) -> String {
+    let encode = |text: &str| url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
+    let (project, region, job_id) = (encode(project), encode(region), encode(job_id));
+    format!("https://console.cloud.google.com/dataflow/jobs/{region}/{job_id}?project={project}")
+}

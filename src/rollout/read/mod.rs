@@ -1,0 +1,5 @@
+//! Single reads of the service, allowing for the ways in which its answers mislead.
+
+pub mod jobs;
+pub mod metrics;
+pub mod templates;

@@ -1,0 +1,56 @@
+//! Reads templates from Cloud Storage.
+
+use serde_json::Value;
+
+use crate::google::{self, Google};
+use crate::pipeline::config::template::{self, LARGEST_TEMPLATE, Metadata};
+use crate::pipeline::job::settings::{TemplateKind, short_hash};
+
+/// Enough of a supposed classic template to see that it is really a Flex spec. A real one can be far larger.
+const CLASSIC_HEAD: usize = 256 << 10;
+
+#[derive(Debug, Default)]
+pub struct Template {
+    /// What the file plainly is, whatever it was taken for.
+    pub kind: Option<TemplateKind>,
+    pub hash: Option<String>,
+    /// A classic template need not have any.
+    pub metadata: Option<Metadata>,
+    /// Why the file that holds the metadata is not JSON.
+    pub syntax_error: Option<String>,
+}
+
+/// Reads the template at `path`, taking it for one of that `kind`.
+pub async fn read(google: &Google, kind: TemplateKind, path: &str) -> google::Result<Template> {
+    let content = async {
+        if kind == TemplateKind::Flex {
+            let spec = parse(&google.read_object(path, LARGEST_TEMPLATE as usize).await?);
+            return Ok((spec.as_ref().ok().and_then(template::kind_of), Some(spec)));
+        }
+        let sibling = format!("{path}_metadata");
+        let (head, metadata) = tokio::join!(
+            google.read_object_head(path, CLASSIC_HEAD),
+            google.read_object(&sibling, LARGEST_TEMPLATE as usize)
+        );
+        let metadata = match metadata {
+            Err(error) if !error.is_too_large() => None,
+            metadata => Some(parse(&metadata?)),
+        };
+        Ok((parse(&head?).ok().as_ref().and_then(template::kind_of), metadata))
+    };
+    let (hash, (found, metadata)) = tokio::try_join!(hash(google, path), content)?;
+    let (metadata, syntax_error) = match metadata.transpose() {
+        Ok(file) => (file.as_ref().map(Metadata::read), None),
+        Err(error) => (None, Some(error.to_string())),
+    };
+    Ok(Template { kind: found, hash, metadata, syntax_error })
+}
+
+/// Editors on Windows put a byte order mark first.
+fn parse(content: &[u8]) -> serde_json::Result<Value> {
+    serde_json::from_slice(content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(content))
+}
+
+pub async fn hash(google: &Google, path: &str) -> google::Result<Option<String>> {
+    Ok(google.object_info(path).await?.content_hash.map(|hash| short_hash([hash.as_str()])))
+}

@@ -1,0 +1,1 @@
+//! What state claims after an import or a move, and what stays secret.

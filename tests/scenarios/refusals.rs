@@ -1,0 +1,1 @@
+//! What a plan refuses, and what it leaves to the service.
