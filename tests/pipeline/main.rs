@@ -2,6 +2,7 @@
 
 mod conflicts;
 mod decisions;
+mod engine;
 mod experiments;
 mod fixtures;
 #[cfg(unix)]

@@ -52,6 +52,11 @@ pub fn argument_of(key: &str) -> &str {
     key.split_once('.').map_or(key, |(argument, _)| argument)
 }
 
+/// The name in an experiment or option that is written `name=value`.
+pub fn name_of(entry: &str) -> &str {
+    entry.split_once('=').map_or(entry, |(name, _)| name).trim()
+}
+
 pub fn impact_of(key: &str) -> Impact {
     fields::named(key).map_or(Impact::Relaunch, |field| field.impact)
 }
@@ -109,10 +114,9 @@ impl Settings {
         fields::in_flight().any(|(field, _)| field.is_in_flight_only() && self.get(field.name).is_some())
     }
 
-    /// Whether these settings alone say that the job uses Streaming Engine.
-    pub fn streaming_engine(&self) -> Option<bool> {
-        let needs_it = self.mode() == Some(Mode::AtLeastOnce) || self.has_in_flight_only_settings();
-        self.get(fields::STREAMING_ENGINE).map(|value| value == "true").or(needs_it.then_some(true))
+    /// Whether the experiment `name` is listed, with or without a value.
+    pub fn has_experiment(&self, name: &str) -> bool {
+        self.entries(EXPERIMENTS).any(|(entry, _)| name_of(entry) == name)
     }
 
     /// The keys of the parameters that name a Pub/Sub subscription which `other` reads too.

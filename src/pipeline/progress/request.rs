@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use crate::pipeline::config::controls::Strategy;
 use crate::pipeline::config::experiments::{IN_PLACE_STRATEGY, PARALLEL_STRATEGY, Replacement, TARGET_ID, UPSERT};
 use crate::pipeline::config::spec::Spec;
 use crate::pipeline::config::template::Metadata;
@@ -89,11 +88,7 @@ pub fn launch(spec: &Spec, context: &Context) -> Request {
             None => drop(environment.insert(key.to_owned(), typed(field, &value))),
         }
     }
-    // An update in place cannot turn Streaming Engine off, however the old job came by it.
-    let needs_engine = settings.streaming_engine() == Some(true)
-        || matches!(spec.controls.strategy, Strategy::Automated(_))
-        || (in_place && context.had_streaming_engine);
-    if needs_engine && settings.get(fields::STREAMING_ENGINE).is_none() {
+    if spec.must_ask_for_engine(context.template, in_place && context.had_streaming_engine) {
         environment.insert("enableStreamingEngine".to_owned(), true.into());
     }
     let names = |argument| settings.entries(argument).map(|(name, _)| name.to_owned());

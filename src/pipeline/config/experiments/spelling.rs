@@ -4,6 +4,7 @@ use super::{
     AT_LEAST_ONCE, CANCEL_AT_LIMIT, EXACTLY_ONCE, IN_PLACE_STRATEGY, OVERLAP, PARALLEL_STRATEGY, PREALLOCATE,
     STOP_LIMIT, TARGET_ID, TARGET_NAME, UPSERT,
 };
+use crate::pipeline::job::settings::name_of;
 use crate::pipeline::values::problem::near_miss;
 
 pub const SWITCHES: [&str; 5] = [PARALLEL_STRATEGY, IN_PLACE_STRATEGY, UPSERT, AT_LEAST_ONCE, EXACTLY_ONCE];
@@ -12,10 +13,6 @@ const FAMILIES: [&str; 3] = ["parallel_replace_job_", "update_strategy_", "strea
 
 fn options() -> impl Iterator<Item = &'static str> {
     SWITCHES.into_iter().chain(VALUED)
-}
-
-fn name_of(entry: &str) -> &str {
-    entry.split_once('=').map_or(entry, |(name, _)| name).trim()
 }
 
 /// Splits a list that was pasted as one string, but only if it holds an option of ours: other values may hold commas.

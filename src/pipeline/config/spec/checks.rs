@@ -1,19 +1,19 @@
 //! The rules that span several arguments, and the service's limits.
 
+use std::collections::BTreeSet;
+
 use super::{SECRET_PARAMETERS, Spec, is_collection_alias};
 use crate::pipeline::config::controls::Strategy;
+use crate::pipeline::config::engine::EngineNeed;
 use crate::pipeline::job::fields::{self, FIELDS};
 use crate::pipeline::job::labels;
-use crate::pipeline::job::mode::{AT_LEAST_ONCE, Mode};
-use crate::pipeline::job::settings::{self, EXPERIMENTS, GREEN_SUFFIX, LABELS, PARAMETERS, TemplateKind};
+use crate::pipeline::job::settings::{self, GREEN_SUFFIX, LABELS, PARAMETERS, TemplateKind};
 use crate::pipeline::job::size;
 use crate::pipeline::values::forms::LONGEST_JOB_NAME;
 use crate::pipeline::values::input::Reader;
 use crate::pipeline::values::problem::{Problem, excerpt};
 
 const MOST_LABELS: usize = 64 - labels::LABEL_COUNT;
-/// These turn Streaming Engine on whatever the argument says, and every later plan would replace the job to undo that.
-const ENGINE_EXPERIMENTS: [&str; 2] = ["enable_streaming_engine", "enable_windmill_service"];
 
 pub fn check(spec: &Spec, automated: bool, reader: &mut Reader) {
     check_name(spec, reader);
@@ -87,16 +87,9 @@ fn check_streaming_engine(spec: &Spec, automated: bool, reader: &mut Reader) {
     if spec.settings.get(fields::STREAMING_ENGINE) != Some("false") {
         return;
     }
-    let in_flight = fields::in_flight()
-        .filter(|(field, _)| field.is_in_flight_only() && spec.settings.get(field.name).is_some())
-        .map(|(field, _)| format!("`{}`", field.name));
-    let needs = [
-        automated.then(|| "The automated replacement in `additional_experiments`".to_owned()),
-        (spec.settings.mode() == Some(Mode::AtLeastOnce)).then(|| format!("`{AT_LEAST_ONCE}`")),
-        (spec.settings.entries(EXPERIMENTS).find(|(entry, _)| ENGINE_EXPERIMENTS.contains(entry)))
-            .map(|(entry, _)| format!("The experiment `{entry}`")),
-    ];
-    for need in needs.into_iter().flatten().chain(in_flight) {
+    // A replacement whose options are not known yet has no strategy to show for it.
+    let unknown_replacement = automated.then_some(EngineNeed::AutomatedReplacement);
+    for need in unknown_replacement.into_iter().chain(spec.engine_needs()).collect::<BTreeSet<_>>() {
         reader.report(
             Problem::error(fields::STREAMING_ENGINE, "Streaming Engine is needed")
                 .cause(format!("{need} works only with Streaming Engine, but `enable_streaming_engine` is false."))
