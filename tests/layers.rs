@@ -14,7 +14,7 @@ const EFFECTS: [&str; 10] =
 /// Each layer, the layers that it may import, and the words that its code may not use.
 fn layers() -> [(&'static str, &'static [&'static str], Vec<&'static str>); 6] {
     [
-        ("provider", &["rollout", "google", "pipeline", "plugin"], HTTP.to_vec()),
+        ("provider", &["rollout", "google", "pipeline", "plugin"], [&TERRAFORM[..], &HTTP].concat()),
         ("rollout", &["google", "pipeline"], [&TERRAFORM[..], &HTTP].concat()),
         ("google", &["pipeline"], TERRAFORM.to_vec()),
         ("pipeline", &[], [&TERRAFORM[..], &HTTP, &EFFECTS].concat()),

@@ -1,4 +1,4 @@
-# Publishes the Terraform Registry's release files for a tag such as v0.1.0.
+# Publishes the Terraform Registry's release files for a tag such as v0.2.0.
 # The secret GPG_PRIVATE_KEY holds an RSA key, since the Registry refuses ECC, and GPG_PASSPHRASE its passphrase.
 name: Release
 

@@ -1,6 +1,6 @@
 terraform {
   required_providers {
-    dataflow = { source = "terraform.local/local/dataflow", version = "~> 0.1.0" }
+    dataflow = { source = "terraform.local/local/dataflow", version = "~> 0.2.0" }
   }
 }
 

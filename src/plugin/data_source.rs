@@ -1,29 +1,35 @@
-//! Turns each protocol call about a data source into a call of tf-provider's [`DataSource`].
+//! Data sources, and the protocol calls about them.
 
 use async_trait::async_trait;
+use tf_provider::Diagnostics;
 use tf_provider::schema::Schema;
-use tf_provider::value::ValueEmpty;
-use tf_provider::{DataSource, Diagnostics};
 
 use super::diagnostics::{catch_panic, settle};
 use super::encode::{Keep, Shape};
 use super::value::Object;
 use super::{decode, proto};
 
+#[async_trait]
+pub trait DataSource: Send + Sync + 'static {
+    fn schema(&self) -> Schema;
+
+    /// The provider may not be configured yet, and `config` may hold unknown values.
+    async fn validate(&self, diags: &mut Diagnostics, config: Object);
+
+    /// `None` comes with an error.
+    async fn read(&self, diags: &mut Diagnostics, config: Object) -> Option<Object>;
+}
+
 /// A data source under its name, ready to be served.
 pub struct DataSourceType {
     pub(super) name: &'static str,
     pub(super) schema: Schema,
-    source: Box<dyn AnyDataSource>,
+    source: Box<dyn DataSource>,
 }
 
 impl DataSourceType {
-    pub fn new<D>(name: &'static str, source: D) -> Self
-    where
-        D: for<'a> DataSource<State<'a> = Object, ProviderMetaState<'a> = ValueEmpty> + 'static,
-    {
-        let schema = source.schema(&mut Diagnostics::default()).expect("a data source has a schema");
-        Self { name, schema, source: Box::new(source) }
+    pub fn new(name: &'static str, source: impl DataSource) -> Self {
+        Self { name, schema: source.schema(), source: Box::new(source) }
     }
 
     pub(super) async fn validate(
@@ -33,7 +39,8 @@ impl DataSourceType {
         let mut diags = Diagnostics::default();
         let outcome = catch_panic(async {
             let config = decode::object(&mut diags, request.config.as_ref())?;
-            self.source.validate(&mut diags, config).await
+            self.source.validate(&mut diags, config).await;
+            Some(())
         })
         .await;
         proto::ValidateDataResourceConfigResponse { diagnostics: settle(outcome, diags).1 }
@@ -49,23 +56,5 @@ impl DataSourceType {
         .await;
         let (state, diagnostics) = settle(outcome, diags);
         proto::ReadDataSourceResponse { state, diagnostics }
-    }
-}
-
-/// [`DataSource`] without its generic associated types, which keep it from being a trait object.
-#[async_trait]
-trait AnyDataSource: Send + Sync {
-    async fn validate(&self, diags: &mut Diagnostics, config: Object) -> Option<()>;
-    async fn read(&self, diags: &mut Diagnostics, config: Object) -> Option<Object>;
-}
-
-#[async_trait]
-impl<D: for<'a> DataSource<State<'a> = Object, ProviderMetaState<'a> = ValueEmpty>> AnyDataSource for D {
-    async fn validate(&self, diags: &mut Diagnostics, config: Object) -> Option<()> {
-        DataSource::validate(self, diags, config).await
-    }
-
-    async fn read(&self, diags: &mut Diagnostics, config: Object) -> Option<Object> {
-        DataSource::read(self, diags, config, ValueEmpty::Null).await
     }
 }

@@ -5,6 +5,7 @@
 
 mod data_source;
 mod decode;
+mod describe;
 mod diagnostics;
 pub mod docs;
 mod encode;
@@ -14,17 +15,18 @@ pub mod proto;
 mod provider;
 mod resource;
 mod resource_calls;
-mod schema;
+pub mod schema;
 mod server;
 mod service;
 mod tls;
 mod transport;
 pub mod value;
 
-pub use data_source::DataSourceType;
+pub use data_source::{DataSource, DataSourceType};
 pub use function::{Function, FunctionError};
 pub use provider::Provider;
-pub use resource::{IdentityAttribute, Listed, ManagedResource, Private};
+pub use resource::{IdentityAttribute, Listed, Private, Resource};
 pub use resource_calls::ResourceType;
 pub use server::{ServeError, serve, started_by_cli};
 pub use service::Service;
+pub use tf_provider::{AttributePath, Diagnostic, Diagnostics};

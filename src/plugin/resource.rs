@@ -1,9 +1,8 @@
-//! What a resource type adds to tf-provider's [`Resource`], which stops at protocol 6.5.
+//! What a resource type implements.
 
 use async_trait::async_trait;
 use tf_provider::schema::Schema;
-use tf_provider::value::ValueEmpty;
-use tf_provider::{Diagnostics, Resource};
+use tf_provider::{AttributePath, Diagnostics};
 
 use super::value::Object;
 
@@ -27,18 +26,62 @@ pub struct Listed {
     pub state: Object,
 }
 
-/// The plugin reads the results of [`Resource`]'s methods like this:
+/// A resource type. `None` or a panic is an error in every method but `destroy`.
 ///
-/// - `read` returns an empty object for a resource that is gone.
-/// - `create` and `update` have their state saved even beside errors, with anything still unknown as null.
-/// - `None` or a panic is always an error. A create then saves nothing. An update or a destroy keeps the prior
-///   state, with the *planned* private state, which is the only one that the CLI sends to an apply.
-/// - In a replacement the CLI hands `destroy` the private state that `plan_create` returned. Where that is `Null`,
-///   the one from `plan_update` takes its place, except for a tainted resource, for which the CLI sends none.
+/// The CLI sends an apply only the *planned* private state. An update or a destroy that gives no result keeps the
+/// prior state with that one.
 #[async_trait]
-pub trait ManagedResource:
-    for<'a> Resource<State<'a> = Object, PrivateState<'a> = Private, ProviderMetaState<'a> = ValueEmpty> + 'static
-{
+pub trait Resource: Send + Sync + 'static {
+    fn schema(&self) -> Schema;
+
+    /// The provider may not be configured yet, and `config` may hold unknown values.
+    async fn validate(&self, diags: &mut Diagnostics, config: Object);
+
+    /// The state is empty for a resource that is gone.
+    async fn read(&self, diags: &mut Diagnostics, state: Object, private: Private) -> Option<(Object, Private)>;
+
+    /// In a replacement the CLI hands `destroy` the private state that this returns. Where that is `Null`, the one
+    /// from `plan_update` takes its place, except for a tainted resource, for which the CLI sends none.
+    async fn plan_create(&self, diags: &mut Diagnostics, config: Object) -> Option<(Object, Private)>;
+
+    /// Also gives the attributes whose change needs a replacement.
+    async fn plan_update(
+        &self,
+        diags: &mut Diagnostics,
+        prior: Object,
+        config: Object,
+        private: Private,
+    ) -> Option<(Object, Private, Vec<AttributePath>)>;
+
+    async fn plan_destroy(&self, _diags: &mut Diagnostics, _prior: Object, private: Private) -> Option<Private> {
+        Some(private)
+    }
+
+    /// The state is saved even beside errors, with anything still unknown as null.
+    async fn create(
+        &self,
+        diags: &mut Diagnostics,
+        planned: Object,
+        config: Object,
+        private: Private,
+    ) -> Option<(Object, Private)>;
+
+    /// The state is saved even beside errors, with anything still unknown as null.
+    async fn update(
+        &self,
+        diags: &mut Diagnostics,
+        prior: Object,
+        planned: Object,
+        config: Object,
+        private: Private,
+    ) -> Option<(Object, Private)>;
+
+    /// `Some`, beside an error, means that the resource still exists and is the state to save.
+    /// `None` means that it is gone, or beside an error that the prior state stands.
+    async fn destroy(&self, diags: &mut Diagnostics, prior: Object, private: Private) -> Option<(Object, Private)>;
+
+    async fn import(&self, diags: &mut Diagnostics, id: String) -> Option<(Object, Private)>;
+
     /// Top-level attributes that are seen only in the configuration, and are null in every plan and state.
     fn write_only_attributes(&self) -> &'static [&'static str] {
         &[]
@@ -59,18 +102,6 @@ pub trait ManagedResource:
     ) -> Option<(Object, Private)> {
         diags.root_error("Unsupported move", format!("A `{source_type_name}` cannot be moved to this resource type."));
         None
-    }
-
-    /// Destroys the resource. `Some`, beside an error, means that it still exists and is the state to save.
-    /// `None` means that it is gone, or beside an error that the prior state stands.
-    async fn destroy_keeping(
-        &self,
-        diags: &mut Diagnostics,
-        prior: Object,
-        private: Private,
-    ) -> Option<(Object, Private)> {
-        let destroyed = self.destroy(diags, prior.clone(), private.clone(), ValueEmpty::Null).await;
-        destroyed.is_none().then_some((prior, private))
     }
 
     /// Empty for a resource type that has no identity.

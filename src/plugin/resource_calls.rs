@@ -1,18 +1,14 @@
-//! Turns each protocol call about a resource into a call of its [`ManagedResource`].
+//! Turns each protocol call about a resource into a call of its [`Resource`].
 
-use async_trait::async_trait;
 use tf_provider::schema::Schema;
-use tf_provider::value::ValueEmpty;
 use tf_provider::{AttributePath, Diagnostics};
 
 use super::decode;
 use super::diagnostics::{self, catch_panic, settle};
 use super::encode::{self, Keep, Shape};
 use super::proto::*;
-use super::resource::{IdentityAttribute, ManagedResource, Private};
+use super::resource::{IdentityAttribute, Private, Resource};
 use super::value::{Object, is_wholly_known, replace_unknown_with_null};
-
-const NO_META: ValueEmpty = ValueEmpty::Null;
 
 /// A resource type under its name, ready to be served.
 pub struct ResourceType {
@@ -21,44 +17,7 @@ pub struct ResourceType {
     pub(super) write_only: &'static [&'static str],
     pub(super) identity: &'static [IdentityAttribute],
     pub(super) list_schema: Option<Schema>,
-    pub(super) calls: Box<dyn ResourceCalls>,
-}
-
-impl ResourceType {
-    pub fn new(name: &'static str, resource: impl ManagedResource) -> Self {
-        let schema = resource.schema(&mut Diagnostics::default()).expect("a resource type has a schema");
-        let (write_only, identity) = (resource.write_only_attributes(), resource.identity_schema());
-        let list_schema = resource.list_schema();
-        let calls = Box::new(Served {
-            resource,
-            version: schema.version,
-            state_shape: Shape::of_block(&schema.block, Keep::All, write_only),
-            config_shape: Shape::of_block(&schema.block, Keep::Arguments, write_only),
-            identity_shape: Shape::Object(identity.iter().map(|part| (part.name.to_owned(), Shape::Scalar)).collect()),
-        });
-        Self { name, schema, write_only, identity, list_schema, calls }
-    }
-}
-
-/// Hides the resource's type: tf-provider's trait has generic associated types, so it cannot be a trait object.
-#[async_trait]
-pub trait ResourceCalls: Send + Sync {
-    async fn validate(&self, request: ValidateResourceConfigRequest) -> ValidateResourceConfigResponse;
-    async fn upgrade_state(&self, request: UpgradeResourceStateRequest) -> UpgradeResourceStateResponse;
-    async fn upgrade_identity(&self, request: UpgradeResourceIdentityRequest) -> UpgradeResourceIdentityResponse;
-    async fn read(&self, request: ReadResourceRequest) -> ReadResourceResponse;
-    async fn plan(&self, request: PlanResourceChangeRequest) -> PlanResourceChangeResponse;
-    async fn apply(&self, request: ApplyResourceChangeRequest) -> ApplyResourceChangeResponse;
-    async fn import(&self, request: ImportResourceStateRequest) -> ImportResourceStateResponse;
-    async fn move_state(&self, request: MoveResourceStateRequest) -> MoveResourceStateResponse;
-    async fn generate_config(&self, request: GenerateResourceConfigRequest) -> GenerateResourceConfigResponse;
-    async fn validate_list(&self, request: ValidateListResourceConfigRequest) -> ValidateListResourceConfigResponse;
-    async fn list(&self, request: ListResourceRequest) -> Vec<ListResourceResponse>;
-}
-
-struct Served<R> {
-    resource: R,
-    version: i64,
+    resource: Box<dyn Resource>,
     state_shape: Shape,
     config_shape: Shape,
     identity_shape: Shape,
@@ -78,7 +37,23 @@ impl Instance {
     }
 }
 
-impl<R: ManagedResource> Served<R> {
+impl ResourceType {
+    pub fn new(name: &'static str, resource: impl Resource) -> Self {
+        let (schema, write_only) = (resource.schema(), resource.write_only_attributes());
+        let identity = resource.identity_schema();
+        Self {
+            state_shape: Shape::of_block(&schema.block, Keep::All, write_only),
+            config_shape: Shape::of_block(&schema.block, Keep::Arguments, write_only),
+            identity_shape: Shape::Object(identity.iter().map(|part| (part.name.to_owned(), Shape::Scalar)).collect()),
+            list_schema: resource.list_schema(),
+            resource: Box::new(resource),
+            name,
+            schema,
+            write_only,
+            identity,
+        }
+    }
+
     fn instance(&self, (state, private): (Object, Private)) -> Instance {
         Instance {
             identity: self.identity_of(&state),
@@ -98,7 +73,7 @@ impl<R: ManagedResource> Served<R> {
 
     /// An older CLI would save these values in state, as it does any others.
     fn refuse_write_only(&self, diags: &mut Diagnostics, config: &Object) {
-        for &name in self.resource.write_only_attributes() {
+        for &name in self.write_only {
             if config.get(name).is_some_and(|value| !value.is_null()) {
                 let detail = format!("`{name}` needs Terraform or OpenTofu 1.11 or later. Upgrade, or remove it.");
                 diags.error("This CLI has no write-only arguments", detail, AttributePath::new(name));
@@ -116,15 +91,15 @@ impl<R: ManagedResource> Served<R> {
         let config = decode::object(diags, request.config.as_ref())?;
         let prior_private = decode::private(diags, &request.prior_private)?;
         if proposed.is_empty() {
-            let private = self.resource.plan_destroy(diags, prior, prior_private, NO_META).await?;
+            let private = self.resource.plan_destroy(diags, prior, prior_private).await?;
             Some((Instance { private: encode::private(&private), ..Instance::absent() }, Vec::new()))
         } else if prior.is_empty() {
-            let (state, private) = self.resource.plan_create(diags, proposed, config, NO_META).await?;
+            let (state, private) = self.resource.plan_create(diags, config).await?;
             // There is a prior private state only in a replacement, whose destroy is handed this one.
             let private = if private.is_null() { prior_private } else { private };
             Some((self.instance((state, private)), Vec::new()))
         } else {
-            let planned = self.resource.plan_update(diags, prior, proposed, config, prior_private, NO_META).await;
+            let planned = self.resource.plan_update(diags, prior, config, prior_private).await;
             planned.map(|(state, private, replace)| (self.instance((state, private)), replace))
         }
     }
@@ -144,15 +119,15 @@ impl<R: ManagedResource> Served<R> {
             unchanged.identity = self.identity_of(&prior);
         }
         let (mut state, private) = if planned.is_empty() {
-            match self.resource.destroy_keeping(diags, prior, private).await {
+            match self.resource.destroy(diags, prior, private).await {
                 None => return diags.errors.is_empty().then(Instance::absent),
                 Some(_) if diags.errors.is_empty() => return None,
                 Some(remaining) => remaining,
             }
         } else if prior.is_empty() {
-            self.resource.create(diags, planned, config, private, NO_META).await?
+            self.resource.create(diags, planned, config, private).await?
         } else {
-            self.resource.update(diags, prior, planned, config, private, NO_META).await?
+            self.resource.update(diags, prior, planned, config, private).await?
         };
         if !diags.errors.is_empty() {
             // The CLI would bury the real error under one of its own for each unknown value.
@@ -160,27 +135,25 @@ impl<R: ManagedResource> Served<R> {
         }
         Some(self.instance((state, private)))
     }
-}
 
-#[async_trait]
-impl<R: ManagedResource> ResourceCalls for Served<R> {
-    async fn validate(&self, request: ValidateResourceConfigRequest) -> ValidateResourceConfigResponse {
+    pub(super) async fn validate(&self, request: ValidateResourceConfigRequest) -> ValidateResourceConfigResponse {
         let mut diags = Diagnostics::default();
         let outcome = catch_panic(async {
             let config = decode::object(&mut diags, request.config.as_ref())?;
             if !request.client_capabilities.is_some_and(|client| client.write_only_attributes_allowed) {
                 self.refuse_write_only(&mut diags, &config);
             }
-            self.resource.validate(&mut diags, config).await
+            self.resource.validate(&mut diags, config).await;
+            Some(())
         })
         .await;
         ValidateResourceConfigResponse { diagnostics: settle(outcome, diags).1 }
     }
 
-    async fn upgrade_state(&self, request: UpgradeResourceStateRequest) -> UpgradeResourceStateResponse {
+    pub(super) async fn upgrade_state(&self, request: UpgradeResourceStateRequest) -> UpgradeResourceStateResponse {
         let mut diags = Diagnostics::default();
         let outcome = catch_panic(async {
-            let (saved, current) = (request.version, self.version);
+            let (saved, current) = (request.version, self.schema.version);
             if saved > current {
                 let detail = format!("Its schema version is {saved}, and this release reads up to {current}.");
                 diags.root_error("The state was saved by a newer provider", detail + " Upgrade the provider.");
@@ -197,19 +170,22 @@ impl<R: ManagedResource> ResourceCalls for Served<R> {
         UpgradeResourceStateResponse { upgraded_state, diagnostics }
     }
 
-    async fn upgrade_identity(&self, request: UpgradeResourceIdentityRequest) -> UpgradeResourceIdentityResponse {
+    pub(super) async fn upgrade_identity(
+        &self,
+        request: UpgradeResourceIdentityRequest,
+    ) -> UpgradeResourceIdentityResponse {
         let mut diags = Diagnostics::default();
         let saved = decode::saved(&mut diags, request.raw_identity.as_ref());
         let (upgraded_identity, diagnostics) = settle(Ok(saved.map(|saved| self.encode_identity(saved))), diags);
         UpgradeResourceIdentityResponse { upgraded_identity, diagnostics }
     }
 
-    async fn read(&self, request: ReadResourceRequest) -> ReadResourceResponse {
+    pub(super) async fn read(&self, request: ReadResourceRequest) -> ReadResourceResponse {
         let mut diags = Diagnostics::default();
         let outcome = catch_panic(async {
             let state = decode::object(&mut diags, request.current_state.as_ref())?;
             let private = decode::private(&mut diags, &request.private)?;
-            let found = self.resource.read(&mut diags, state, private, NO_META).await?;
+            let found = self.resource.read(&mut diags, state, private).await?;
             Some(if found.0.is_empty() { Instance::absent() } else { self.instance(found) })
         })
         .await;
@@ -219,7 +195,7 @@ impl<R: ManagedResource> ResourceCalls for Served<R> {
         ReadResourceResponse { new_state: state, private, new_identity: identity, diagnostics }
     }
 
-    async fn plan(&self, request: PlanResourceChangeRequest) -> PlanResourceChangeResponse {
+    pub(super) async fn plan(&self, request: PlanResourceChangeRequest) -> PlanResourceChangeResponse {
         let mut diags = Diagnostics::default();
         let outcome = catch_panic(self.planned(&mut diags, &request)).await;
         let (planned, diagnostics) = settle(outcome, diags);
@@ -233,7 +209,7 @@ impl<R: ManagedResource> ResourceCalls for Served<R> {
         }
     }
 
-    async fn apply(&self, request: ApplyResourceChangeRequest) -> ApplyResourceChangeResponse {
+    pub(super) async fn apply(&self, request: ApplyResourceChangeRequest) -> ApplyResourceChangeResponse {
         let mut diags = Diagnostics::default();
         let mut unchanged =
             Instance { state: request.prior_state.clone(), private: request.planned_private.clone(), identity: None };
@@ -243,7 +219,7 @@ impl<R: ManagedResource> ResourceCalls for Served<R> {
         ApplyResourceChangeResponse { new_state: state, private, new_identity: identity, diagnostics }
     }
 
-    async fn import(&self, request: ImportResourceStateRequest) -> ImportResourceStateResponse {
+    pub(super) async fn import(&self, request: ImportResourceStateRequest) -> ImportResourceStateResponse {
         let mut diags = Diagnostics::default();
         let outcome = catch_panic(async {
             let identity = request.identity.and_then(|identity| identity.identity_data);
@@ -261,7 +237,7 @@ impl<R: ManagedResource> ResourceCalls for Served<R> {
         ImportResourceStateResponse { imported_resources: imported.into_iter().collect(), diagnostics }
     }
 
-    async fn move_state(&self, request: MoveResourceStateRequest) -> MoveResourceStateResponse {
+    pub(super) async fn move_state(&self, request: MoveResourceStateRequest) -> MoveResourceStateResponse {
         let mut diags = Diagnostics::default();
         let outcome = catch_panic(async {
             let source = decode::saved(&mut diags, request.source_state.as_ref())?;
@@ -279,7 +255,10 @@ impl<R: ManagedResource> ResourceCalls for Served<R> {
         }
     }
 
-    async fn generate_config(&self, request: GenerateResourceConfigRequest) -> GenerateResourceConfigResponse {
+    pub(super) async fn generate_config(
+        &self,
+        request: GenerateResourceConfigRequest,
+    ) -> GenerateResourceConfigResponse {
         let mut diags = Diagnostics::default();
         let outcome = catch_panic(async {
             let state = decode::object(&mut diags, request.state.as_ref())?;
@@ -290,7 +269,10 @@ impl<R: ManagedResource> ResourceCalls for Served<R> {
         GenerateResourceConfigResponse { config, diagnostics }
     }
 
-    async fn validate_list(&self, request: ValidateListResourceConfigRequest) -> ValidateListResourceConfigResponse {
+    pub(super) async fn validate_list(
+        &self,
+        request: ValidateListResourceConfigRequest,
+    ) -> ValidateListResourceConfigResponse {
         let mut diags = Diagnostics::default();
         let outcome = catch_panic(async {
             let config = decode::object(&mut diags, request.config.as_ref())?;
@@ -301,7 +283,7 @@ impl<R: ManagedResource> ResourceCalls for Served<R> {
         ValidateListResourceConfigResponse { diagnostics: settle(outcome, diags).1 }
     }
 
-    async fn list(&self, request: ListResourceRequest) -> Vec<ListResourceResponse> {
+    pub(super) async fn list(&self, request: ListResourceRequest) -> Vec<ListResourceResponse> {
         let mut diags = Diagnostics::default();
         let outcome = catch_panic(async {
             let config = decode::object(&mut diags, request.config.as_ref())?;

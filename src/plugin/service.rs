@@ -10,8 +10,7 @@ use tonic::{Request, Response, Status};
 use super::diagnostics::{catch_panic, settle};
 use super::proto::provider_server::ProviderServer;
 use super::proto::{self, *};
-use super::resource_calls::ResourceCalls;
-use super::{DataSourceType, Function, Provider, ResourceType, decode, schema};
+use super::{DataSourceType, Function, Provider, ResourceType, decode, describe};
 
 /// The CLI's own limit. tonic's default of 4 MiB is too little, since a plan carries three copies of a resource.
 const MAX_MESSAGE_BYTES: usize = i32::MAX as usize;
@@ -42,9 +41,9 @@ impl Service {
         ProviderServer::new(self).max_decoding_message_size(MAX_MESSAGE_BYTES)
     }
 
-    fn resource(&self, name: &str) -> Result<&dyn ResourceCalls, Status> {
+    fn resource(&self, name: &str) -> Result<&ResourceType, Status> {
         let found = self.resources.iter().find(|resource| resource.name == name);
-        found.map(|resource| &*resource.calls).ok_or_else(|| missing("resource type", name))
+        found.ok_or_else(|| missing("resource type", name))
     }
 
     fn data_source(&self, name: &str) -> Result<&DataSourceType, Status> {
@@ -52,7 +51,7 @@ impl Service {
     }
 
     fn function_schemas(&self) -> BTreeMap<String, proto::Function> {
-        self.functions.iter().map(|function| (function.name.to_owned(), schema::function(&function.schema))).collect()
+        self.functions.iter().map(|function| (function.name.to_owned(), describe::function(&function.schema))).collect()
     }
 }
 
@@ -64,7 +63,7 @@ fn missing(kind: &str, name: &str) -> Status {
 impl provider_server::Provider for Service {
     async fn get_provider_schema(&self, _: Request<GetProviderSchemaRequest>) -> Answer<GetProviderSchemaResponse> {
         let mut response = GetProviderSchemaResponse {
-            provider: Some(schema::schema(&self.provider.schema(), &[])),
+            provider: Some(describe::schema(&self.provider.schema(), &[])),
             functions: self.function_schemas(),
             server_capabilities: Some(ServerCapabilities {
                 plan_destroy: true,
@@ -76,13 +75,13 @@ impl provider_server::Provider for Service {
         };
         for resource in &self.resources {
             let name = resource.name;
-            response.resource_schemas.insert(name.to_owned(), schema::schema(&resource.schema, resource.write_only));
+            response.resource_schemas.insert(name.to_owned(), describe::schema(&resource.schema, resource.write_only));
             if let Some(list_schema) = &resource.list_schema {
-                response.list_resource_schemas.insert(name.to_owned(), schema::schema(list_schema, &[]));
+                response.list_resource_schemas.insert(name.to_owned(), describe::schema(list_schema, &[]));
             }
         }
         for source in &self.data_sources {
-            response.data_source_schemas.insert(source.name.to_owned(), schema::schema(&source.schema, &[]));
+            response.data_source_schemas.insert(source.name.to_owned(), describe::schema(&source.schema, &[]));
         }
         Ok(response.into())
     }
@@ -92,7 +91,7 @@ impl provider_server::Provider for Service {
         _: Request<GetResourceIdentitySchemasRequest>,
     ) -> Answer<GetResourceIdentitySchemasResponse> {
         let identified = self.resources.iter().filter(|resource| !resource.identity.is_empty());
-        let schemas = identified.map(|resource| (resource.name.to_owned(), schema::identity(resource.identity)));
+        let schemas = identified.map(|resource| (resource.name.to_owned(), describe::identity(resource.identity)));
         Ok(GetResourceIdentitySchemasResponse { identity_schemas: schemas.collect() }.into())
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use tf_provider::value::Value;
+pub use tf_provider::value::Value;
 
 /// A value that may also be null, or unknown until apply.
 pub type Dynamic = Value<Known>;

@@ -2,13 +2,13 @@
 
 use std::sync::OnceLock;
 
-use tf_provider::value::Value;
-
 use super::settings::Settings;
 use crate::google::Location;
 use crate::pipeline::values::problem::Problem;
+use crate::plugin::value::Value;
 use crate::rollout::Cloud;
 
+/// Starts empty, because the CLI asks for schemas and validates before it configures the provider.
 #[derive(Default)]
 pub struct Context(OnceLock<Configured>);
 
@@ -18,6 +18,7 @@ struct Configured {
 }
 
 impl Context {
+    /// `cloud` is `None` while the credentials or endpoints are unknown.
     pub fn configure(&self, settings: Settings, cloud: Option<Cloud>) {
         self.0.get_or_init(|| Configured { settings, cloud });
     }

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use tf_provider::schema::{Attribute, AttributeConstraint, AttributeType, Block, Description, NestedBlock};
+use crate::plugin::schema::{Attribute, AttributeConstraint, AttributeType, Block, Description, NestedBlock};
 
-pub use tf_provider::schema::AttributeType::{Bool, Number, String as Text};
+pub use crate::plugin::schema::AttributeType::{Bool, Number, String as Text};
 
 /// The resources' own blocks.
 pub const BLOCKS: [&str; 2] = ["rollout", "timeouts"];

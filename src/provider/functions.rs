@@ -3,12 +3,10 @@
 mod build;
 mod parse;
 
-use tf_provider::schema::{Description, Parameter, Type};
-use tf_provider::value::Value;
-
 use crate::pipeline::values::problem::Problem;
 use crate::plugin::Function;
-use crate::plugin::value::{Dynamic, Known};
+use crate::plugin::schema::{Description, Parameter, Type};
+use crate::plugin::value::{Dynamic, Known, Value};
 
 pub fn all() -> Vec<Function> {
     vec![build::stop_and_replace(), build::parallel_replace(), parse::function()]

@@ -13,15 +13,15 @@ mod values;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use tf_provider::Diagnostics;
-use tf_provider::schema::Schema;
 use tokio_util::sync::CancellationToken;
 
 use crate::google::Google;
+use crate::plugin::schema::Schema;
 use crate::plugin::value::Object;
-use crate::plugin::{DataSourceType, Function, Provider, ResourceType};
+use crate::plugin::{DataSourceType, Diagnostics, Function, Provider, ResourceType};
 use crate::rollout::Cloud;
-use context::Context;
+pub use context::Context;
+pub use job::JobResource;
 
 pub struct DataflowProvider {
     stop: CancellationToken,
@@ -54,7 +54,7 @@ impl Provider for DataflowProvider {
 
     fn resources(&self) -> Vec<ResourceType> {
         vec![
-            ResourceType::new("dataflow_streaming_job", job::JobResource::new(self.context.clone())),
+            ResourceType::new("dataflow_streaming_job", JobResource::new(self.context.clone())),
             snapshot::resource(&self.context),
         ]
     }

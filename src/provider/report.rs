@@ -1,12 +1,11 @@
 //! Problems as Terraform's diagnostics.
 
-use tf_provider::{AttributePath, Diagnostic, Diagnostics};
-
 use super::declare::{BLOCKS, INNER_BLOCKS};
 use super::values::arguments;
 use crate::pipeline::values::input::Reader;
 use crate::pipeline::values::problem::Problem;
 use crate::plugin::value::Object;
+use crate::plugin::{AttributePath, Diagnostic, Diagnostics};
 use crate::rollout::Failure;
 
 pub fn report(diags: &mut Diagnostics, problems: impl IntoIterator<Item = Problem>) {
@@ -38,7 +37,7 @@ fn path(at: &str) -> AttributePath {
     }
 }
 
-/// Turns a result into what tf-provider's traits return: `None` beside an error.
+/// Turns a result into what the plugin's traits return: `None` beside an error.
 pub trait OrReport<T> {
     fn or_report(self, diags: &mut Diagnostics) -> Option<T>;
 }

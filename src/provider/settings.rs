@@ -8,15 +8,13 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use tf_provider::Diagnostics;
-use tf_provider::value::Value;
-
 pub use declared::schema;
 
 use crate::google;
 use crate::pipeline::config::controls::DELETION_POLICIES;
 use crate::pipeline::values::{forms, region};
-use crate::plugin::value::Object;
+use crate::plugin::Diagnostics;
+use crate::plugin::value::{Object, Value};
 use source::Source;
 
 #[derive(Clone, Debug, PartialEq)]

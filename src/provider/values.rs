@@ -1,10 +1,8 @@
 //! Terraform's values to and from plain ones.
 
-use tf_provider::value::Value;
-
 use super::declare::{BLOCKS, INNER_BLOCKS};
 use crate::pipeline::values::input::{Arguments, Input};
-use crate::plugin::value::{Dynamic, Known, Object};
+use crate::plugin::value::{Dynamic, Known, Object, Value};
 
 pub fn arguments(object: &Object) -> Arguments {
     members(object, &BLOCKS)

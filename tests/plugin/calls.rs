@@ -62,6 +62,7 @@ async fn an_identity_with_an_unknown_part_is_not_sent() {
         let proposed = Some(DynamicValue { msgpack: [b"\x81\xa4name", name].concat(), json: Vec::new() });
         let request = PlanResourceChangeRequest {
             type_name: "toy_box".to_owned(),
+            config: proposed.clone(),
             proposed_new_state: proposed,
             ..Default::default()
         };

@@ -5,13 +5,15 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use serde_json::json;
-use terraform_provider_dataflow::plugin::value::{Dynamic, Known, Object};
+use terraform_provider_dataflow::plugin::schema::AttributeConstraint::{self, Computed, Optional, Required};
+use terraform_provider_dataflow::plugin::schema::*;
+use terraform_provider_dataflow::plugin::value::{Dynamic, Known, Object, Value};
 use terraform_provider_dataflow::plugin::*;
-use tf_provider::schema::AttributeConstraint::{self, Computed, Optional, Required};
-use tf_provider::schema::*;
-use tf_provider::value::{Value, ValueEmpty};
-use tf_provider::{AttributePath, DataSource, Diagnostics, Resource, map};
 use tokio_util::sync::CancellationToken;
+
+macro_rules! map {
+    ($($name:literal => $value:expr),* $(,)?) => { HashMap::from([$(($name.to_owned(), $value)),*]) };
+}
 
 #[derive(Clone, Default)]
 pub struct Toy {
@@ -123,30 +125,25 @@ struct Shelf;
 
 #[async_trait]
 impl DataSource for Shelf {
-    type State<'a> = Object;
-    type ProviderMetaState<'a> = ValueEmpty;
-
-    fn schema(&self, _: &mut Diagnostics) -> Option<Schema> {
+    fn schema(&self) -> Schema {
         let boxes = AttributeType::AttributeList(map! {
             "name" => attribute(AttributeType::String, Computed, "Its name."),
             "weight" => attribute(AttributeType::Number, Computed, "Its weight."),
         });
         let attributes = map! { "boxes" => attribute(boxes, Computed, "Every box.") };
-        Some(Schema { version: 0, block: block("A shelf.", attributes, HashMap::new()) })
+        Schema { version: 0, block: block("A shelf.", attributes, HashMap::new()) }
     }
 
-    async fn read<'a>(&self, _: &mut Diagnostics, _: Object, _: ValueEmpty) -> Option<Object> {
+    async fn validate(&self, _: &mut Diagnostics, _: Object) {}
+
+    async fn read(&self, _: &mut Diagnostics, _: Object) -> Option<Object> {
         Some(object(json!({ "boxes": [{ "name": "red", "not_in_schema": 1 }] })))
     }
 }
 
 #[async_trait]
 impl Resource for Toy {
-    type State<'a> = Object;
-    type PrivateState<'a> = Private;
-    type ProviderMetaState<'a> = ValueEmpty;
-
-    fn schema(&self, _: &mut Diagnostics) -> Option<Schema> {
+    fn schema(&self) -> Schema {
         let attributes = map! {
             "id" => attribute(AttributeType::String, Computed, "Known after apply."),
             "name" => attribute(AttributeType::String, Required, "Changing it replaces the box.\n\nChoose well."),
@@ -158,55 +155,43 @@ impl Resource for Toy {
         let lid =
             Block { blocks: map! { "hinge" => NestedBlock::Single(name_only("A hinge.")) }, ..name_only("A lid.") };
         let blocks = map! { "lid" => NestedBlock::Single(lid), "drawer" => NestedBlock::List(name_only("A drawer.")) };
-        Some(Schema { version: 1, block: block("A box.", attributes, blocks) })
+        Schema { version: 1, block: block("A box.", attributes, blocks) }
     }
 
-    async fn read<'a>(
-        &self,
-        diags: &mut Diagnostics,
-        state: Object,
-        private: Private,
-        _: ValueEmpty,
-    ) -> Option<(Object, Private)> {
+    async fn validate(&self, _: &mut Diagnostics, _: Object) {}
+
+    async fn read(&self, diags: &mut Diagnostics, state: Object, private: Private) -> Option<(Object, Private)> {
         Some((self.perform("read", diags, state).await?, private))
     }
 
-    async fn plan_create<'a>(
-        &self,
-        _: &mut Diagnostics,
-        mut proposed: Object,
-        _: Object,
-        _: ValueEmpty,
-    ) -> Option<(Object, Private)> {
-        proposed.insert("id".to_owned(), Value::Unknown);
-        Some((proposed, Private::Null))
+    async fn plan_create(&self, _: &mut Diagnostics, mut config: Object) -> Option<(Object, Private)> {
+        config.insert("id".to_owned(), Value::Unknown);
+        Some((config, Private::Null))
     }
 
-    async fn plan_update<'a>(
+    async fn plan_update(
         &self,
         _: &mut Diagnostics,
         prior: Object,
-        proposed: Object,
-        config: Object,
+        mut config: Object,
         private: Private,
-        _: ValueEmpty,
     ) -> Option<(Object, Private, Vec<AttributePath>)> {
         self.record(format!("same numbers: {}", prior["numbers"] == config["numbers"]));
-        let replace = (prior["name"] != proposed["name"]).then(|| AttributePath::new("name"));
-        Some((proposed, private, replace.into_iter().collect()))
+        config.insert("id".to_owned(), prior["id"].clone());
+        let replace = (prior["name"] != config["name"]).then(|| AttributePath::new("name"));
+        Some((config, private, replace.into_iter().collect()))
     }
 
-    async fn plan_destroy<'a>(&self, _: &mut Diagnostics, _: Object, saved: Private, _: ValueEmpty) -> Option<Private> {
+    async fn plan_destroy(&self, _: &mut Diagnostics, _: Object, saved: Private) -> Option<Private> {
         Some(json!({ "planned": saved }))
     }
 
-    async fn create<'a>(
+    async fn create(
         &self,
         diags: &mut Diagnostics,
         mut planned: Object,
         config: Object,
         private: Private,
-        _: ValueEmpty,
     ) -> Option<(Object, Private)> {
         self.record(format!("create with secret {:?} and private {private}", config["secret"]));
         planned.insert("secret".to_owned(), config["secret"].clone());
@@ -217,29 +202,21 @@ impl Resource for Toy {
         Some((state, json!("receipt")))
     }
 
-    async fn update<'a>(
+    async fn update(
         &self,
         diags: &mut Diagnostics,
         _: Object,
         planned: Object,
         _: Object,
         private: Private,
-        _: ValueEmpty,
     ) -> Option<(Object, Private)> {
         Some((self.perform("update", diags, planned).await?, private))
     }
 
-    async fn destroy<'a>(&self, diags: &mut Diagnostics, prior: Object, private: Private, _: ValueEmpty) -> Option<()> {
-        self.destroy_keeping(diags, prior, private).await.is_none().then_some(())
-    }
-
-    async fn import<'a>(&self, _: &mut Diagnostics, name: String) -> Option<(Object, Private)> {
+    async fn import(&self, _: &mut Diagnostics, name: String) -> Option<(Object, Private)> {
         Some((object(json!({ "id": "box-1", "name": name })), Private::Null))
     }
-}
 
-#[async_trait]
-impl ManagedResource for Toy {
     fn write_only_attributes(&self) -> &'static [&'static str] {
         &["secret"]
     }
@@ -253,12 +230,7 @@ impl ManagedResource for Toy {
         Some((object(json!({ "id": source["id"], "name": source_type })), Private::Null))
     }
 
-    async fn destroy_keeping(
-        &self,
-        diags: &mut Diagnostics,
-        prior: Object,
-        private: Private,
-    ) -> Option<(Object, Private)> {
+    async fn destroy(&self, diags: &mut Diagnostics, prior: Object, private: Private) -> Option<(Object, Private)> {
         self.record(format!("destroy with private {private}"));
         match self.perform("destroy", diags, prior.clone()).await {
             Some(_) if diags.errors.is_empty() => None,

@@ -17,6 +17,7 @@ use super::{Emulator, Kind, LoggedRequest, NAME, PROJECT, REGION, SUBSCRIPTION, 
 
 /// A launch takes about 0.2 real seconds and a drain 0.25.
 pub const TIME_SCALE: f64 = 500.0;
+const VERSION: &str = env!("CARGO_PKG_VERSION");
 const SOURCE: &str = "terraform.local/local/dataflow";
 
 /// Dereferences to its emulator, so `world.inject(..)`, `world.jobs()` and the rest of the control API work directly.
@@ -93,10 +94,10 @@ impl World {
         let system = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
         let processor = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" };
         let mirror = self.root.path().join("mirror");
-        let package = mirror.join(format!("{SOURCE}/0.1.0/{system}_{processor}"));
+        let package = mirror.join(format!("{SOURCE}/{VERSION}/{system}_{processor}"));
         fs::create_dir_all(&package).unwrap();
         let binary = env!("CARGO_BIN_EXE_terraform-provider-dataflow");
-        std::os::unix::fs::symlink(binary, package.join("terraform-provider-dataflow_v0.1.0")).unwrap();
+        std::os::unix::fs::symlink(binary, package.join(format!("terraform-provider-dataflow_v{VERSION}"))).unwrap();
 
         let peer = if peer_mirror.is_some() {
             r#"google = { source = "registry.terraform.io/hashicorp/google" }"#

@@ -4,7 +4,7 @@ terraform {
   required_providers {
     dataflow = {
       source  = "terraform.local/local/dataflow"
-      version = "~> 0.1"
+      version = "~> 0.2"
     }
     google = {
       source  = "hashicorp/google"

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use tf_provider::schema::{Attribute, AttributeConstraint, AttributeType, Block, NestedBlock};
 
-use crate::plugin::schema::{inner_block, nested_attributes};
+use crate::plugin::describe::{inner_block, nested_attributes};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Group {

@@ -3,8 +3,6 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use tf_provider::schema::{AttributeType, Block};
-use tf_provider::value::Value;
 
 use super::{Question, summary};
 use crate::google::JobMessage;
@@ -15,7 +13,8 @@ use crate::pipeline::values::input::Reader;
 use crate::pipeline::values::problem::Problem;
 use crate::pipeline::values::rejection::Rejection;
 use crate::pipeline::values::{forms, region};
-use crate::plugin::value::Object;
+use crate::plugin::schema::{AttributeType, Block};
+use crate::plugin::value::{Object, Value};
 use crate::provider::context::Context;
 use crate::provider::declare::{self, Bool, Number, Text, attributes, block, computed, defaulted, text_map};
 use crate::provider::values::{known, list, object, optional};

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use regex::Regex;
-use tf_provider::schema::{AttributeType, Block};
 
 use super::{Question, summary};
 use crate::google::{Job, JobState, JobType};
@@ -12,6 +11,7 @@ use crate::pipeline::values::input::{Input, Reader};
 use crate::pipeline::values::problem::Problem;
 use crate::pipeline::values::rejection::Rejection;
 use crate::pipeline::values::{forms, region};
+use crate::plugin::schema::{AttributeType, Block};
 use crate::plugin::value::Object;
 use crate::provider::context::Context;
 use crate::provider::declare::{

@@ -8,17 +8,15 @@ mod template;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use tf_provider::schema::{Block, Schema};
-use tf_provider::value::{Value, ValueEmpty};
-use tf_provider::{DataSource, Diagnostics};
 
 use super::context::Context;
 use super::report::{OrReport, parse, report};
 use crate::pipeline::values::input::Reader;
 use crate::pipeline::values::problem::Problem;
 use crate::pipeline::values::rejection::Rejection;
-use crate::plugin::DataSourceType;
-use crate::plugin::value::Object;
+use crate::plugin::schema::{Block, Schema};
+use crate::plugin::value::{Object, Value};
+use crate::plugin::{DataSource, DataSourceType, Diagnostics};
 use crate::rollout::Result;
 
 pub fn all(context: &Arc<Context>) -> Vec<DataSourceType> {
@@ -50,18 +48,15 @@ fn serve<Q: Question>(context: &Arc<Context>) -> DataSourceType {
 
 #[async_trait]
 impl<Q: Question> DataSource for Source<Q> {
-    type State<'a> = Object;
-    type ProviderMetaState<'a> = ValueEmpty;
-
-    fn schema(&self, _: &mut Diagnostics) -> Option<Schema> {
-        Some(Schema { version: 0, block: Q::block() })
+    fn schema(&self) -> Schema {
+        Schema { version: 0, block: Q::block() }
     }
 
-    async fn validate<'a>(&self, diags: &mut Diagnostics, config: Object) -> Option<()> {
-        parse(diags, &config, self.parse).map(drop)
+    async fn validate(&self, diags: &mut Diagnostics, config: Object) {
+        parse(diags, &config, self.parse);
     }
 
-    async fn read<'a>(&self, diags: &mut Diagnostics, config: Object, _: ValueEmpty) -> Option<Object> {
+    async fn read(&self, diags: &mut Diagnostics, config: Object) -> Option<Object> {
         let question = parse(diags, &config, self.parse)?;
         let (mut state, warnings) = question.answer(&self.context).await.or_report(diags)?;
         report(diags, warnings);

@@ -1,7 +1,6 @@
 //! `dataflow_template`: what a template in Cloud Storage says of itself.
 
 use async_trait::async_trait;
-use tf_provider::schema::{AttributeType, Block};
 
 use super::Question;
 use crate::pipeline::config::template::{Metadata, Parameter};
@@ -9,6 +8,7 @@ use crate::pipeline::job::mode::Mode;
 use crate::pipeline::values::forms::Form;
 use crate::pipeline::values::input::Reader;
 use crate::pipeline::values::problem::Problem;
+use crate::plugin::schema::{AttributeType, Block};
 use crate::plugin::value::Object;
 use crate::provider::context::Context;
 use crate::provider::declare::{Bool, Text, attributes, block, computed, required, text_list};

@@ -2,9 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use tf_provider::schema::{Description, FunctionSchema, Parameter, Type};
-use tf_provider::value::Value;
-
 use super::{in_one_line, list, parameter, strings, text};
 use crate::pipeline::config::experiments::{
     self, CANCEL_AT_LIMIT, OVERLAP, PARALLEL_STRATEGY, PREALLOCATE, STOP_LIMIT, TARGET_ID, TARGET_NAME, UPSERT,
@@ -12,7 +9,8 @@ use crate::pipeline::config::experiments::{
 use crate::pipeline::job::mode::Mode;
 use crate::pipeline::values::rejection::Rejection;
 use crate::pipeline::values::{duration, forms};
-use crate::plugin::value::{Dynamic, Known, is_wholly_known};
+use crate::plugin::schema::{Description, FunctionSchema, Parameter, Type};
+use crate::plugin::value::{Dynamic, Known, Value, is_wholly_known};
 use crate::plugin::{Function, FunctionError};
 
 /// An argument or an option, and the entry that a value of it stands for.

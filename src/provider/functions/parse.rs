@@ -2,14 +2,12 @@
 
 use std::time::Duration;
 
-use tf_provider::schema::{Description, FunctionSchema, Parameter, Type};
-use tf_provider::value::Value;
-
 use super::{in_one_line, list, parameter, strings, text};
 use crate::pipeline::config::controls::Strategy;
 use crate::pipeline::config::experiments::{self, Experiments, Policy, Replacement, StopLimit, Target};
 use crate::pipeline::plan::planner::Action;
-use crate::plugin::value::{Dynamic, Known, is_wholly_known};
+use crate::plugin::schema::{Description, FunctionSchema, Parameter, Type};
+use crate::plugin::value::{Dynamic, Known, Value, is_wholly_known};
 use crate::plugin::{Function, FunctionError};
 
 #[derive(Default)]

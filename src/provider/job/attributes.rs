@@ -1,14 +1,12 @@
 //! A record as the attributes that users see, and back.
 
-use tf_provider::value::Value;
-
 use crate::google::{JobState, Location};
 use crate::pipeline::job::fields;
 use crate::pipeline::job::mode::Mode;
 use crate::pipeline::job::settings::{self, EXPERIMENTS, LABELS, PARAMETERS, Settings, TemplateKind};
 use crate::pipeline::state::record::{CHANGED_OUTSIDE, Drift, Other, Record, Role, Status};
 use crate::pipeline::values::forms::Form;
-use crate::plugin::value::{Dynamic, Known, Object};
+use crate::plugin::value::{Dynamic, Known, Object, Value};
 use crate::provider::values::{known, list, map, object, optional, text};
 use crate::rollout::adopt;
 

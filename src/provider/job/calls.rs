@@ -1,9 +1,6 @@
 //! Answers the plugin's calls about the job resource.
 
 use async_trait::async_trait;
-use tf_provider::schema::Schema;
-use tf_provider::value::ValueEmpty;
-use tf_provider::{AttributePath, Diagnostics, Resource};
 
 use super::{JobResource, import, list, schema};
 use crate::pipeline::config::controls::Deletion;
@@ -13,54 +10,36 @@ use crate::pipeline::plan::summary;
 use crate::pipeline::state::record::Trust;
 use crate::pipeline::values::problem::Problem;
 use crate::pipeline::values::{forms, region};
+use crate::plugin::schema::Schema;
 use crate::plugin::value::Object;
-use crate::plugin::{IdentityAttribute, Listed, ManagedResource, Private};
+use crate::plugin::{AttributePath, Diagnostics, IdentityAttribute, Listed, Private, Resource};
 use crate::provider::report::{OrReport, parse, report};
 use crate::provider::values::{self, text};
 
 #[async_trait]
 impl Resource for JobResource {
-    type State<'a> = Object;
-    type PrivateState<'a> = Private;
-    type ProviderMetaState<'a> = ValueEmpty;
-
-    fn schema(&self, _: &mut Diagnostics) -> Option<Schema> {
-        Some(schema::schema())
+    fn schema(&self) -> Schema {
+        schema::schema()
     }
 
-    async fn validate<'a>(&self, diags: &mut Diagnostics, config: Object) -> Option<()> {
+    async fn validate(&self, diags: &mut Diagnostics, config: Object) {
         report(diags, Spec::read(&values::arguments(&config)).1);
-        diags.errors.is_empty().then_some(())
     }
 
-    async fn read<'a>(
-        &self,
-        diags: &mut Diagnostics,
-        state: Object,
-        private: Private,
-        _: ValueEmpty,
-    ) -> Option<(Object, Private)> {
+    async fn read(&self, diags: &mut Diagnostics, state: Object, private: Private) -> Option<(Object, Private)> {
         self.refresh(diags, state, private).await
     }
 
-    async fn plan_create<'a>(
-        &self,
-        diags: &mut Diagnostics,
-        _: Object,
-        config: Object,
-        _: ValueEmpty,
-    ) -> Option<(Object, Private)> {
+    async fn plan_create(&self, diags: &mut Diagnostics, config: Object) -> Option<(Object, Private)> {
         Some((self.plan_new(diags, config).await?, Private::Null))
     }
 
-    async fn plan_update<'a>(
+    async fn plan_update(
         &self,
         diags: &mut Diagnostics,
         prior: Object,
-        _: Object,
         config: Object,
         private: Private,
-        _: ValueEmpty,
     ) -> Option<(Object, Private, Vec<AttributePath>)> {
         let stored = self.located(&prior, private).await.or_report(diags)?;
         if stored.record.trust != Trust::Exact {
@@ -70,13 +49,7 @@ impl Resource for JobResource {
         Some((planned, stored.private(), replace))
     }
 
-    async fn plan_destroy<'a>(
-        &self,
-        diags: &mut Diagnostics,
-        prior: Object,
-        private: Private,
-        _: ValueEmpty,
-    ) -> Option<Private> {
+    async fn plan_destroy(&self, diags: &mut Diagnostics, prior: Object, private: Private) -> Option<Private> {
         let spec = self.interpret_state(&prior);
         let name = spec.settings.name();
         let cancel =
@@ -93,41 +66,35 @@ impl Resource for JobResource {
         diags.errors.is_empty().then_some(private)
     }
 
-    async fn create<'a>(
+    async fn create(
         &self,
         diags: &mut Diagnostics,
         planned: Object,
         config: Object,
         _: Private,
-        _: ValueEmpty,
     ) -> Option<(Object, Private)> {
         self.launch(diags, planned, config).await
     }
 
-    async fn update<'a>(
+    async fn update(
         &self,
         diags: &mut Diagnostics,
         prior: Object,
         planned: Object,
         config: Object,
         private: Private,
-        _: ValueEmpty,
     ) -> Option<(Object, Private)> {
         self.change(diags, prior, planned, config, private).await
     }
 
-    async fn destroy<'a>(&self, diags: &mut Diagnostics, prior: Object, private: Private, _: ValueEmpty) -> Option<()> {
-        self.stop(diags, prior, private).await;
-        diags.errors.is_empty().then_some(())
+    async fn destroy(&self, diags: &mut Diagnostics, prior: Object, private: Private) -> Option<(Object, Private)> {
+        self.stop(diags, prior, private).await
     }
 
-    async fn import<'a>(&self, diags: &mut Diagnostics, id: String) -> Option<(Object, Private)> {
+    async fn import(&self, diags: &mut Diagnostics, id: String) -> Option<(Object, Private)> {
         self.import_by_id(&id).await.or_report(diags)
     }
-}
 
-#[async_trait]
-impl ManagedResource for JobResource {
     fn write_only_attributes(&self) -> &'static [&'static str] {
         &[SECRET_PARAMETERS]
     }
@@ -140,15 +107,6 @@ impl ManagedResource for JobResource {
         source: Object,
     ) -> Option<(Object, Private)> {
         self.moved(source_type, source).or_report(diags)
-    }
-
-    async fn destroy_keeping(
-        &self,
-        diags: &mut Diagnostics,
-        prior: Object,
-        private: Private,
-    ) -> Option<(Object, Private)> {
-        self.stop(diags, prior, private).await
     }
 
     fn identity_schema(&self) -> &'static [IdentityAttribute] {

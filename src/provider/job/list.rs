@@ -1,14 +1,12 @@
 //! Lists a project's running jobs for `terraform query`.
 
-use tf_provider::Diagnostics;
-use tf_provider::schema::Schema;
-
 use super::{JobResource, Stored};
 use crate::pipeline::state::record::Record;
 use crate::pipeline::values::input::Reader;
 use crate::pipeline::values::{forms, region};
-use crate::plugin::Listed;
+use crate::plugin::schema::Schema;
 use crate::plugin::value::Object;
+use crate::plugin::{Diagnostics, Listed};
 use crate::provider::declare::{Text, block, optional};
 use crate::provider::report::{OrReport, parse};
 use crate::rollout::adopt;

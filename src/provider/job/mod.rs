@@ -14,17 +14,14 @@ mod stored;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use tf_provider::Diagnostics;
-use tf_provider::schema::AttributeConstraint;
-use tf_provider::value::Value;
-
 use super::context::Context;
 use super::report::{OrReport, report};
 use super::values::{self, known, object, text};
 use crate::pipeline::config::spec::{DEFAULT_LABELS, SECRET_PARAMETERS, Spec};
 use crate::pipeline::values::problem::{Problem, Severity};
-use crate::plugin::Private;
-use crate::plugin::value::{Dynamic, Known, Object};
+use crate::plugin::schema::AttributeConstraint;
+use crate::plugin::value::{Dynamic, Known, Object, Value};
+use crate::plugin::{Diagnostics, Private};
 use crate::rollout::{self, Outcome, adopt};
 use names::Names;
 use stored::Stored;

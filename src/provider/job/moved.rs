@@ -2,8 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use tf_provider::value::Value;
-
 use super::{JobResource, Stored, attributes};
 use crate::google::Location;
 use crate::pipeline::config::spec::Spec;
@@ -13,7 +11,7 @@ use crate::pipeline::state::readback;
 use crate::pipeline::state::record::Trust;
 use crate::pipeline::values::problem::Problem;
 use crate::plugin::Private;
-use crate::plugin::value::{Dynamic, Known, Object};
+use crate::plugin::value::{Dynamic, Known, Object, Value};
 use crate::provider::values::{self, known, text};
 
 const CLASSIC_SOURCE: &str = "google_dataflow_job";

@@ -1,14 +1,12 @@
 //! A job's project and region in a plan. It stays where it was created, whatever the provider's defaults become.
 
-use tf_provider::value::Value;
-
 use super::JobResource;
 use crate::google::Location;
 use crate::pipeline::config::spec::Spec;
 use crate::pipeline::plan::planner::Action;
 use crate::pipeline::state::record::Record;
 use crate::pipeline::values::problem::Problem;
-use crate::plugin::value::Object;
+use crate::plugin::value::{Object, Value};
 use crate::provider::values::known;
 use crate::rollout;
 

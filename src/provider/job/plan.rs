@@ -1,8 +1,5 @@
 //! Turns the planner's decision into planned attributes and warnings.
 
-use tf_provider::value::Value;
-use tf_provider::{AttributePath, Diagnostics};
-
 use super::attributes::{self, JOB_TYPE, OF_A_ROLLOUT, OF_THE_JOB};
 use super::place::keep_place;
 use super::schema::{ACTION, SUMMARY};
@@ -16,7 +13,8 @@ use crate::pipeline::plan::planner::{self, Action, Plan, Unknowns};
 use crate::pipeline::plan::summary;
 use crate::pipeline::state::record::{Record, Status, Trust};
 use crate::pipeline::values::problem::Problem;
-use crate::plugin::value::{Dynamic, Object, is_wholly_known};
+use crate::plugin::value::{Dynamic, Object, Value, is_wholly_known};
+use crate::plugin::{AttributePath, Diagnostics};
 use crate::provider::report::{OrReport, report};
 use crate::provider::values::{self, known, object};
 use crate::rollout::preflight;

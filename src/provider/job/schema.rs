@@ -1,11 +1,10 @@
 //! The job resource's schema. Its single-valued job arguments come from the table of fields.
 
-use tf_provider::schema::{Block, Schema};
-
 use crate::pipeline::config::spec::{SECRET_PARAMETERS, TRANSFORM_NAMES};
 use crate::pipeline::job::fields::{self, FIELDS, Field, Impact};
 use crate::pipeline::job::settings::{EXPERIMENTS, LABELS, PARAMETERS, PIPELINE_OPTIONS, TRIGGERS};
 use crate::pipeline::values::forms::Form;
+use crate::plugin::schema::{Block, Schema};
 use crate::provider::declare::{
     Bool, Declared, Number, Text, block, computed, defaulted, optional, required, text_list, text_map, text_set,
 };

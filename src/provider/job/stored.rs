@@ -1,14 +1,13 @@
 //! The job resource's private state. It is a stored format: every later release must read it.
 
 use serde::{Deserialize, Serialize};
-use tf_provider::value::Value;
 
 use super::attributes;
 use crate::pipeline::job::settings::Settings;
 use crate::pipeline::state::record::Record;
 use crate::pipeline::values::problem::Problem;
 use crate::plugin::Private;
-use crate::plugin::value::Object;
+use crate::plugin::value::{Object, Value};
 
 const FORMAT: u64 = 1;
 

@@ -5,8 +5,6 @@
 
 use std::time::Duration;
 
-use tf_provider::value::Value;
-
 use super::declared::{self, EMULATOR_VARIABLE, EXTERNAL_CREDENTIALS, Setting};
 use super::source::{Source, text};
 use crate::google::{
@@ -15,7 +13,7 @@ use crate::google::{
 };
 use crate::pipeline::values::rejection::Rejection;
 use crate::pipeline::values::{duration, forms, problem};
-use crate::plugin::value::Known;
+use crate::plugin::value::{Known, Value};
 
 pub fn read(source: &mut Source) -> Option<Settings> {
     let universe = known(source.parsed(&declared::UNIVERSE_DOMAIN, universe_domain));

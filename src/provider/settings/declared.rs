@@ -1,9 +1,8 @@
 //! Each setting, declared once for both the schema and the reader.
 
-use tf_provider::schema::{Attribute, AttributeConstraint, AttributeType, Block, Description, NestedBlock, Schema};
-
 use crate::google::Service;
 use crate::pipeline::values::problem::or_list;
+use crate::plugin::schema::{Attribute, AttributeConstraint, AttributeType, Block, Description, NestedBlock, Schema};
 
 pub const EMULATOR_VARIABLE: &str = "DATAFLOW_EMULATOR_HOST";
 pub const EXTERNAL_CREDENTIALS: &str = "external_credentials";

@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use tf_provider::value::Value;
-use tf_provider::{AttributePath, Diagnostics};
-
 use super::declared::Setting;
 use crate::pipeline::values::rejection::Rejection;
-use crate::plugin::value::{Dynamic, Known, Object};
+use crate::plugin::value::{Dynamic, Known, Object, Value};
+use crate::plugin::{AttributePath, Diagnostics};
 
 pub struct Source<'a> {
     pub diags: &'a mut Diagnostics,

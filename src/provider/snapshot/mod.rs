@@ -9,16 +9,14 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use jiff::Timestamp;
 use serde_json::json;
-use tf_provider::schema::Schema;
-use tf_provider::value::ValueEmpty;
-use tf_provider::{AttributePath, Diagnostics, Resource};
 
 use super::context::Context;
 use super::report::{OrReport, parse, report};
 use super::values::text;
 use crate::pipeline::values::problem::Problem;
+use crate::plugin::schema::Schema;
 use crate::plugin::value::Object;
-use crate::plugin::{ManagedResource, Private, ResourceType};
+use crate::plugin::{AttributePath, Diagnostics, Private, Resource, ResourceType};
 use crate::rollout::{Result, inspect, snapshot};
 use state::{Address, Arguments};
 
@@ -93,91 +91,66 @@ fn gone(state: &Object, id: &str, now: Timestamp) -> Problem {
 
 #[async_trait]
 impl Resource for SnapshotResource {
-    type State<'a> = Object;
-    type PrivateState<'a> = Private;
-    type ProviderMetaState<'a> = ValueEmpty;
-
-    fn schema(&self, _: &mut Diagnostics) -> Option<Schema> {
-        Some(schema::schema())
+    fn schema(&self) -> Schema {
+        schema::schema()
     }
 
-    async fn validate<'a>(&self, diags: &mut Diagnostics, config: Object) -> Option<()> {
-        parse(diags, &config, Arguments::read).map(drop)
+    async fn validate(&self, diags: &mut Diagnostics, config: Object) {
+        parse(diags, &config, Arguments::read);
     }
 
-    async fn read<'a>(
-        &self,
-        diags: &mut Diagnostics,
-        state: Object,
-        private: Private,
-        _: ValueEmpty,
-    ) -> Option<(Object, Private)> {
+    async fn read(&self, diags: &mut Diagnostics, state: Object, private: Private) -> Option<(Object, Private)> {
         Some((self.refresh(diags, state).await.or_report(diags)?, private))
     }
 
-    async fn plan_create<'a>(
-        &self,
-        diags: &mut Diagnostics,
-        _: Object,
-        config: Object,
-        _: ValueEmpty,
-    ) -> Option<(Object, Private)> {
+    async fn plan_create(&self, diags: &mut Diagnostics, config: Object) -> Option<(Object, Private)> {
         Some((plan::create(&self.0, config).or_report(diags)?, Private::Null))
     }
 
-    async fn plan_update<'a>(
+    async fn plan_update(
         &self,
         diags: &mut Diagnostics,
         prior: Object,
-        _: Object,
         config: Object,
         private: Private,
-        _: ValueEmpty,
     ) -> Option<(Object, Private, Vec<AttributePath>)> {
         let wanted = parse(diags, &config, Arguments::read)?;
         let (planned, replace) = plan::update(&prior, &config, &wanted, private[IMPORTED] == true).or_report(diags)?;
         Some((planned, private, replace))
     }
 
-    async fn plan_destroy<'a>(&self, _: &mut Diagnostics, _: Object, saved: Private, _: ValueEmpty) -> Option<Private> {
-        Some(saved)
-    }
-
-    async fn create<'a>(
+    async fn create(
         &self,
         diags: &mut Diagnostics,
         planned: Object,
         _: Object,
         _: Private,
-        _: ValueEmpty,
     ) -> Option<(Object, Private)> {
         let wanted = parse(diags, &planned, Arguments::read)?;
         Some((self.take(diags, planned, wanted).await.or_report(diags)?, Private::Null))
     }
 
     /// Only `timeouts` changes in place.
-    async fn update<'a>(
+    async fn update(
         &self,
         _: &mut Diagnostics,
         _: Object,
         planned: Object,
         _: Object,
         private: Private,
-        _: ValueEmpty,
     ) -> Option<(Object, Private)> {
         Some((planned, private))
     }
 
-    async fn destroy<'a>(&self, diags: &mut Diagnostics, prior: Object, _: Private, _: ValueEmpty) -> Option<()> {
+    async fn destroy(&self, diags: &mut Diagnostics, prior: Object, _: Private) -> Option<(Object, Private)> {
         let timeout = parse(diags, &prior, state::delete_timeout)?;
         let address = Address::of(&prior).or_report(diags)?;
         let mut waiter = self.0.cloud().or_report(diags)?.waiter(timeout);
-        snapshot::delete(&mut waiter, &address.location, &address.id).await.or_report(diags)
+        snapshot::delete(&mut waiter, &address.location, &address.id).await.or_report(diags);
+        None
     }
 
-    async fn import<'a>(&self, diags: &mut Diagnostics, id: String) -> Option<(Object, Private)> {
+    async fn import(&self, diags: &mut Diagnostics, id: String) -> Option<(Object, Private)> {
         Some((self.look_up(&id).await.or_report(diags)?, json!({ IMPORTED: true })))
     }
 }
-
-impl ManagedResource for SnapshotResource {}

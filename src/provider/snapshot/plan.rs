@@ -2,16 +2,14 @@
 
 use std::time::Duration;
 
-use tf_provider::AttributePath;
-use tf_provider::schema::AttributeConstraint;
-use tf_provider::value::Value;
-
 use super::schema::schema;
 use super::state::{Address, Arguments};
 use crate::google::SnapshotState;
 use crate::pipeline::values::input::Reader;
 use crate::pipeline::values::problem::Problem;
-use crate::plugin::value::{Dynamic, Object};
+use crate::plugin::AttributePath;
+use crate::plugin::schema::AttributeConstraint;
+use crate::plugin::value::{Dynamic, Object, Value};
 use crate::provider::context::Context;
 use crate::provider::values::{arguments, known, text};
 

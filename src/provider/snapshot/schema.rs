@@ -1,7 +1,6 @@
 //! The schema of `dataflow_snapshot`.
 
-use tf_provider::schema::{AttributeType, Schema};
-
+use crate::plugin::schema::{AttributeType, Schema};
 use crate::provider::declare::{Bool, Number, Text, attributes, block, computed, defaulted, optional, required};
 
 const DESCRIPTION: &str = "Takes a snapshot of a running streaming job's state, and waits until it is ready. The job \

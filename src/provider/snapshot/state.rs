@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use tf_provider::value::Value;
-
 use crate::google::{Location, Snapshot, SnapshotRequest, SourceSnapshot};
 use crate::pipeline::config::controls::{snapshot_ttl, timeout};
 use crate::pipeline::values::duration::{HOUR, MINUTE, show};
@@ -12,7 +10,7 @@ use crate::pipeline::values::problem::Problem;
 use crate::pipeline::values::rejection::Rejection;
 use crate::pipeline::values::time::{later, show_time};
 use crate::pipeline::values::{forms, region};
-use crate::plugin::value::Object;
+use crate::plugin::value::{Object, Value};
 use crate::provider::data::{id, require};
 use crate::provider::values::{known, list, object, optional, text};
 

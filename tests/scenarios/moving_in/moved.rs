@@ -12,7 +12,10 @@ fn write_move(world: &World, source_type: &str) {
 /// Writes state as hashicorp/google-beta would. The CLI wants that provider installed but asks it nothing about the
 /// move, so this provider's binary stands in.
 fn write_source(world: &World, source_type: &str, id: &str, own_attributes: Value) {
-    let package = std::fs::read_dir(world.path("../mirror/terraform.local/local/dataflow/0.1.0")).unwrap().next();
+    let package =
+        std::fs::read_dir(world.path(concat!("../mirror/terraform.local/local/dataflow/", env!("CARGO_PKG_VERSION"))))
+            .unwrap()
+            .next();
     let platform = package.unwrap().unwrap().file_name();
     let host = if world.is_opentofu() { "registry.opentofu.org" } else { "registry.terraform.io" };
     let folder = world.path(&format!("../mirror/{host}/hashicorp/google-beta/7.33.0")).join(platform);
