@@ -44,7 +44,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: Swatinem/rust-cache@v2
       - run: make lint
-      - run: shellcheck .ci/run scripts/*.sh examples/*/*.sh
+      - run: shellcheck .ci/run scripts/*.sh tests/support/*.sh examples/*/*.sh
 
   install:
     runs-on: ubuntu-latest

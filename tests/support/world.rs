@@ -17,6 +17,7 @@ use super::{Emulator, Kind, LoggedRequest, NAME, PROJECT, REGION, SUBSCRIPTION, 
 
 /// A launch takes about 0.2 real seconds and a drain 0.25.
 pub const TIME_SCALE: f64 = 500.0;
+const PLUGIN_VARIABLE: &str = "DATAFLOW_TEST_PLUGIN";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const SOURCE: &str = "terraform.local/local/dataflow";
 
@@ -62,7 +63,8 @@ impl World {
     /// Reaches the real services with the developer's own environment and credentials, and waits as long as they take.
     pub fn on_google_cloud() -> Self {
         let mut world = Self::new();
-        let is_kept = |name: &String| name.starts_with("TF_") || name == "CHECKPOINT_DISABLE";
+        let is_kept =
+            |name: &String| name.starts_with("TF_") || name == "CHECKPOINT_DISABLE" || name == PLUGIN_VARIABLE;
         let inherited = std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
         let environment = world.environment.get_mut().unwrap();
         environment.retain(|name, _| is_kept(name));
@@ -96,8 +98,9 @@ impl World {
         let mirror = self.root.path().join("mirror");
         let package = mirror.join(format!("{SOURCE}/{VERSION}/{system}_{processor}"));
         fs::create_dir_all(&package).unwrap();
-        let binary = env!("CARGO_BIN_EXE_terraform-provider-dataflow");
-        std::os::unix::fs::symlink(binary, package.join(format!("terraform-provider-dataflow_v{VERSION}"))).unwrap();
+        let launcher = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/support/launch-plugin.sh");
+        self.set_env(PLUGIN_VARIABLE, env!("CARGO_BIN_EXE_terraform-provider-dataflow"));
+        std::os::unix::fs::symlink(launcher, package.join(format!("terraform-provider-dataflow_v{VERSION}"))).unwrap();
 
         let peer = if peer_mirror.is_some() {
             r#"google = { source = "registry.terraform.io/hashicorp/google" }"#
@@ -121,6 +124,9 @@ impl World {
         self.set_env("TF_IN_AUTOMATION", "1");
         self.set_env("TF_INPUT", "0");
         self.set_env("CHECKPOINT_DISABLE", "1");
+        // A command is over before it needs its memory back, so Go collects garbage only near the limit.
+        self.set_env("GOGC", "off");
+        self.set_env("GOMEMLIMIT", "512MiB");
         self.set_env("DATAFLOW_EMULATOR_HOST", self.emulator.address.to_string());
         for name in ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"] {
             self.set_env(name, self.sink.url(""));
