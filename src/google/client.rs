@@ -14,7 +14,7 @@ use tokio::time::Instant;
 
 use super::call::Call;
 use super::clock::ServiceClock;
-use super::credentials::Authorizer;
+use super::credentials::{Authorizer, QUOTA_PROJECT_HEADER};
 use super::error::Kind;
 use super::pacer::Pacer;
 use super::refusal::Refusal;
@@ -49,7 +49,7 @@ impl Google {
     pub fn new(settings: Settings) -> Result<Self> {
         let mut headers = HeaderMap::new();
         for (name, value) in
-            [("x-goog-user-project", &settings.quota_project), ("x-goog-request-reason", &settings.request_reason)]
+            [(QUOTA_PROJECT_HEADER, &settings.quota_project), ("x-goog-request-reason", &settings.request_reason)]
         {
             let Some(value) = value else { continue };
             let invalid = |_| Error::invalid(format!("the header {name} cannot hold control characters"));
@@ -79,6 +79,12 @@ impl Google {
     /// The service's time: the latest `Date` header plus the time since, or the system's before any answer.
     pub fn now(&self) -> Timestamp {
         self.0.clock.now()
+    }
+
+    /// When the credentials stop working, on the clock of [`Self::now`]. `None` unless that is known, and nothing can
+    /// renew them. It fetches the first token if no call has done so yet.
+    pub async fn credentials_expire_at(&self) -> Option<Timestamp> {
+        self.0.authorizer.expire_at(&self.0.clock).await
     }
 
     /// Waits for a turn to poll. All clones together, which is the whole plugin process, get 50 turns a second.

@@ -18,7 +18,7 @@ mod storage;
 mod transport;
 
 pub use client::Google;
-pub use credentials::service_account_email;
+pub use credentials::{service_account_email, unset_empty_variables};
 pub use dataflow::{
     Job, JobFilter, JobMessage, JobState, JobType, Launch, LaunchTemplate, Location, MAX_MESSAGES, Snapshot,
     SnapshotRequest, SnapshotState, SourceSnapshot, StopRequest, View,

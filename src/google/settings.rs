@@ -15,7 +15,7 @@ pub struct Settings {
     pub impersonation: Option<Impersonation>,
     /// Empty means `cloud-platform`.
     pub scopes: Vec<String>,
-    /// Sent as `X-Goog-User-Project`, in place of any that the credentials name.
+    /// Sent as `X-Goog-User-Project`. One that the credentials name is never sent.
     pub quota_project: Option<String>,
     pub request_reason: Option<String>,
     /// The universe that the credentials belong to; `None` is `googleapis.com`.

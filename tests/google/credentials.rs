@@ -61,7 +61,7 @@ fn a_service_account_key_is_given_as_json_or_as_a_path_and_signs_its_own_token()
             "type": "service_account", "project_id": "p", "private_key_id": "1", "client_email": "deployer@p.test",
             "private_key": rcgen::KeyPair::generate_for(&rcgen::PKCS_RSA_SHA256).unwrap().serialize_pem(),
         });
-        for setting in [format!("\n{file:#}\n"), write("key.json", &file), "~/key.json".into()] {
+        for setting in [format!("\n{file:#}\n"), write("key.json", format!("\u{feff}{file}")), "~/key.json".into()] {
             let header = authorization(server, &server.client(key(setting))).await;
             let claims = BASE64_URL_SAFE_NO_PAD.decode(header.split('.').nth(1).unwrap()).unwrap();
             let claims: Value = serde_json::from_slice(&claims).unwrap();
@@ -77,10 +77,15 @@ fn default_credentials_are_the_variables_file_then_gclouds_then_the_metadata_ser
         assert_eq!(sign_in().await, "Bearer issued-1");
         assert_eq!(server.last("/computeMetadata/").header("metadata-flavor"), "Google");
 
+        set_env("GOOGLE_APPLICATION_CREDENTIALS", "");
+        assert_eq!(sign_in().await, "Bearer issued-2");
+
         let mut file = user_key(server);
         write(".config/gcloud/application_default_credentials.json", &file);
         assert_eq!(sign_in().await, "Bearer issued-1");
         assert_eq!(server.last("/token").body["refresh_token"], "refresh-secret");
+
+        assert_eq!(server.last("/jobs/").header("x-goog-user-project"), "");
 
         file["refresh_token"] = "other-secret".into();
         set_env("GOOGLE_APPLICATION_CREDENTIALS", write("named.json", &file));
@@ -109,9 +114,9 @@ fn a_federation_file_exchanges_its_identity_token_and_then_impersonates() {
 }
 
 #[test]
-fn the_configured_quota_project_replaces_the_keys() {
+fn only_the_configured_quota_project_is_sent_and_never_the_keys() {
     discreetly(async |server| {
-        for (configured, sent) in [(None, "from-the-key"), (Some("billed".to_owned()), "billed")] {
+        for (configured, sent) in [(None, ""), (Some("billed".to_owned()), "billed")] {
             let base = server.settings(key(user_key(server)));
             let settings = Settings { quota_project: configured, request_reason: Some("release 7".into()), ..base };
             get_job(&Google::new(settings).unwrap()).await.unwrap();
@@ -188,6 +193,7 @@ fn bad_credentials_name_the_cause_and_launch_nothing() {
             (key(with("universe_domain", "other.test".into())), "belongs to the universe other.test"),
             (key(json!({ "type": "authorized_user" })), "missing field"),
             (key(unsigned), "PEM"),
+            (key(write("huge.json", " ".repeat(2 << 20))), "file too large"),
             (token("Bearer token-secret"), "without `Bearer`"),
             (token("./absent-secret"), "cannot be read"),
             (token("~/absent-secret"), "cannot be read"),

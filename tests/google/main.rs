@@ -5,6 +5,7 @@ mod credentials;
 mod emulated;
 mod escaping;
 mod isolated;
+mod lapses;
 mod network;
 mod retries;
 mod script;

@@ -14,6 +14,7 @@ use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 
 use crate::isolated::{isolated, set_env, write};
+use crate::lapses::{jwt_expiring_in, minutes_left};
 use crate::script::{get_job, launch, location};
 use crate::server::{Server, like_google, loopback, token};
 
@@ -138,4 +139,45 @@ fn external_credentials_are_exchanged_for_the_service_accounts_token() {
         assert_eq!(server.last("/jobs/").header("authorization"), "Bearer impersonated");
     });
     assert!(!printed.contains("-secret") && !printed.contains("issued-"), "{printed}");
+}
+
+#[test]
+fn external_credentials_lapse_with_the_last_token_that_their_identity_token_can_fetch() {
+    isolated(async |server| {
+        token_services().await;
+        // A token lasts 60 minutes, and the next is fetched after 56.
+        for (identity_minutes, minutes) in [(5, 60), (55, 60), (57, 116), (120, 172)] {
+            let credentials = Credentials::External(ExternalCredentials {
+                audience: "//pool".into(),
+                service_account_email: "deployer@p.test".into(),
+                identity_token: Secret::new(jwt_expiring_in(identity_minutes)),
+            });
+            assert_eq!(minutes_left(&in_that_universe(server.settings(credentials))).await, Some(minutes));
+        }
+    });
+}
+
+#[test]
+fn empty_variables_count_as_unset() {
+    isolated(async |server| {
+        let services = token_services().await;
+        for name in ["AWS_REGION", "AWS_SESSION_TOKEN", "SSL_CERT_DIR", "NO_PROXY"] {
+            set_env(name, "");
+        }
+        for name in ["AWS_DEFAULT_REGION", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"] {
+            set_env(name, "set");
+        }
+        // SAFETY: this process runs one test, on one thread.
+        unsafe { unset_empty_variables() };
+        let file = json!({
+            "type": "external_account", "audience": "//pool", "token_url": "https://sts.localhost/v1/token",
+            "subject_token_type": "urn:ietf:params:aws:token-type:aws4_request",
+            "credential_source": {
+                "environment_id": "aws1", "regional_cred_verification_url": "https://sts.{region}.localhost",
+            },
+        });
+        get_job(&server.client(Credentials::Key(Secret::new(file.to_string())))).await.unwrap();
+        let signed = services.last("/v1/token").body["subject_token"].to_string();
+        assert!(signed.contains("sts.set.localhost") && !signed.contains("security-token"), "{signed}");
+    });
 }
