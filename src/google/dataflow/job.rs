@@ -13,6 +13,8 @@ pub struct Job {
     pub id: String,
     /// Empty when the answer has none.
     pub name: String,
+    /// The project's id, also when it was asked for by its number.
+    pub project_id: Option<String>,
     /// The region where the job really is, which for an invented region is not the one asked.
     pub location: Option<String>,
     pub job_type: JobType,
@@ -34,15 +36,20 @@ pub struct Job {
     pub environment: Value,
     /// Null when absent.
     pub runtime_updatable_params: Value,
-    /// The pipeline's display data, which is where a classic template's parameters can be read back.
+    /// The pipeline's own display data, which is where a classic template's parameters can be read back.
     pub display_data: BTreeMap<String, String>,
+    /// The display data that Beam and the launcher add.
+    pub runner_display_data: BTreeMap<String, String>,
 }
 
 impl Job {
     pub(super) fn read(id: String, job: &Value) -> Self {
         let sdk = &job["jobMetadata"]["sdkVersion"];
+        let (of_runner, own): (Vec<&Value>, _) =
+            job["pipelineDescription"]["displayData"].items().iter().partition(|entry| is_runners(entry));
         Self {
             id,
+            project_id: job["projectId"].text(),
             name: job["name"].text().unwrap_or_default(),
             location: job["location"].text(),
             job_type: match job["type"].as_str() {
@@ -63,7 +70,8 @@ impl Job {
             sdk_support_status: sdk["sdkSupportStatus"].text(),
             environment: job["environment"].clone(),
             runtime_updatable_params: job["runtimeUpdatableParams"].clone(),
-            display_data: job["pipelineDescription"]["displayData"].items().iter().filter_map(display_entry).collect(),
+            display_data: own.into_iter().filter_map(display_entry).collect(),
+            runner_display_data: of_runner.into_iter().filter_map(display_entry).collect(),
         }
     }
 }
@@ -77,6 +85,12 @@ impl fmt::Debug for Job {
             .field("state", &self.state)
             .finish_non_exhaustive()
     }
+}
+
+fn is_runners(entry: &Value) -> bool {
+    let namespace = entry["namespace"].as_str().unwrap_or_default();
+    let is_under = |package: &str| namespace.starts_with(package);
+    (is_under("org.apache.beam.") && !is_under("org.apache.beam.examples.")) || is_under("google.dataflow.")
 }
 
 fn display_entry(entry: &Value) -> Option<(String, String)> {

@@ -3,15 +3,13 @@
 use std::time::Duration;
 
 use super::errors::{self, RecentErrors};
-use crate::google::{self, Google, Job, JobState, JobType, Location};
+use crate::google::{self, Google, Job, JobMessage, JobType, Location};
 use crate::pipeline::job::mode::Mode;
-use crate::pipeline::job::settings::PARAMETERS;
 use crate::pipeline::progress::gates::{BACKLOG_BYTES, BACKLOG_ELEMENTS, Reading, WATERMARK_AGE};
-use crate::pipeline::state::readback::Readback;
 use crate::pipeline::values::duration::show;
 use crate::pipeline::values::problem::Problem;
-use crate::pipeline::values::secrets::{looks_secret, redact};
 use crate::pipeline::values::time::earlier;
+use crate::rollout::read::censor::Censor;
 use crate::rollout::read::jobs;
 use crate::rollout::read::metrics;
 use crate::rollout::{Result, Waiter};
@@ -41,11 +39,11 @@ pub struct Health {
 pub async fn health(waiter: &Waiter<'_>, location: &Location, job: &Job, error_window: Duration) -> Result<Health> {
     let (google, id) = (&waiter.cloud.google, job.id.as_str());
     let is_streaming = job.job_type == JobType::Streaming;
-    // A queued job may not show its labels yet.
-    let may_have_secrets = jobs::stamp(job).map_or(job.state == JobState::Queued, |stamp| stamp.has_secrets);
+    // A pipeline can keep an option out of its job's description, so a job that is known to have secrets is not quoted.
+    let has_secrets = jobs::stamp(job).is_some_and(|stamp| stamp.has_secrets);
     let start = earlier(google.now(), error_window);
-    let settings = async { Ok(jobs::readback(&jobs::describe(google, location, id).await?)) };
-    let errors = errors::since(google, location, id, start, !may_have_secrets);
+    let described = jobs::describe(google, location, id);
+    let errors = errors::since(google, location, id, start, !has_secrets);
     let metrics = async {
         // An ended job's last samples would make it look well.
         if is_streaming && !job.state.is_terminal() {
@@ -56,19 +54,22 @@ pub async fn health(waiter: &Waiter<'_>, location: &Location, job: &Job, error_w
     };
     let parts = async {
         tokio::join!(
-            optional(id, "settings", "`streaming_mode` and `streaming_engine` are null.", settings),
+            optional(id, "settings", "`streaming_mode` and `streaming_engine` are null.", described),
             optional(id, "messages", "`recent_errors` and `recent_error_count` are null.", errors),
             optional(id, "metrics", "The watermark's age and the backlog are null.", metrics),
         )
     };
-    let (settings, errors, metrics) = waiter.bound(parts).await?;
+    let (described, errors, metrics) = waiter.bound(parts).await?;
 
     let mut warnings = Vec::new();
-    let settings = settings.map_err(|warning| warnings.push(warning)).unwrap_or_default();
+    let described = described.map_err(|warning| warnings.push(warning)).ok();
+    let settings = described.as_ref().map(jobs::readback).unwrap_or_default();
     let mut errors = errors.map_err(|warning| warnings.push(warning)).ok();
     let metrics = metrics.map_err(|warning| warnings.push(warning)).unwrap_or_default();
-    for message in errors.iter_mut().flat_map(|errors| errors.newest.iter_mut().flatten()) {
-        message.text = fit_to_store(&message.text, &settings);
+    let censor = Censor::of(described.as_ref().unwrap_or(job), None);
+    if let Some(errors) = &mut errors {
+        let fit = |message| fit_to_store(message, &censor);
+        errors.newest = errors.newest.take().and_then(|newest| newest.into_iter().map(fit).collect());
     }
     let streaming_engine = settings.streaming_engine.filter(|_| is_streaming);
     // A job that reports its options and no mode among them runs in the default one.
@@ -76,9 +77,9 @@ pub async fn health(waiter: &Waiter<'_>, location: &Location, job: &Job, error_w
     Ok(Health { mode, streaming_engine, errors, metrics, warnings })
 }
 
-fn fit_to_store(message: &str, job: &Readback) -> String {
-    let secrets = job.settings.entries(PARAMETERS).filter(|(name, _)| looks_secret(name)).map(|(_, value)| value);
-    redact(message, secrets).chars().take(LONGEST_MESSAGE).collect()
+fn fit_to_store(mut message: JobMessage, censor: &Censor) -> Option<JobMessage> {
+    message.text = censor.show(&message.text)?.chars().take(LONGEST_MESSAGE).collect();
+    Some(message)
 }
 
 async fn optional<T>(
