@@ -14,7 +14,6 @@ use super::{drift, preflight};
 use crate::google::{self, Location};
 use crate::pipeline::config::controls::Strategy;
 use crate::pipeline::config::spec::Spec;
-use crate::pipeline::job::settings;
 use crate::pipeline::plan::planner::{self, Action};
 use crate::pipeline::state::record::{Other, Record, Role, Status};
 use crate::pipeline::values::problem::Problem;
@@ -197,7 +196,7 @@ impl Run<'_> {
         self.retire_candidates(spec).await?;
         if action == Action::InFlight {
             let running = self.record.running_settings();
-            let differs = |name| !settings::same(name, running.get(name), spec.settings.get(name));
+            let differs = |name| running.get(name) != spec.settings.get(name);
             self.send_rescale(spec, &id, |field| differs(field.name)).await?;
         }
         self.record.confirm(spec.settings.clone());

@@ -55,7 +55,7 @@ pub async fn compare(cloud: &Cloud, record: &mut Record) -> google::Result<()> {
         let is_own_launch = record.deployed_job.as_ref() == Some(&id) && record.job.nonce.is_some();
         let mut drift = match is_own_launch {
             true => Drift::new(),
-            false => now.drift(&record.deployed, before.as_ref(), &declared, record.job.has_secrets),
+            false => now.drift(&record.deployed, before.as_ref(), &declared, record.job.has_secrets, record.place()),
         };
         // Streaming Engine against the argument is the pipeline's own doing, unless the deployed job ran without it.
         record.job.engine_by_default |= record.deployed.streaming_engine() == Some(false)

@@ -161,7 +161,8 @@ impl Run<'_> {
         job.streaming_engine = spec.settings.streaming_engine().or(job.streaming_engine);
         self.record.scaling_seen.0.extend(drift::launch_scaling(&described).0);
         self.record.scaled_at = Some(self.google.now());
-        let disagreements = described.disagreements(&spec.settings);
+        let place = spec.settings.place(&self.record.project, &self.record.region);
+        let disagreements = described.disagreements(&spec.settings, place);
         if !disagreements.is_empty() {
             let reported = and_list(disagreements.iter().map(|(key, value)| format!("`{key}` as `{value}`")));
             let cause = format!("Job {id} reports {reported}. A template can fix a setting when it is built.");

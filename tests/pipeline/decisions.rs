@@ -52,7 +52,7 @@ fn controls_and_respellings_change_nothing() {
         json!({ "on_delete": "cancel", "skip_wait_on_job_termination": true, "on_template_change": "redeploy" }),
         json!({ "timeouts": { "update": "2h" }, "transform_name_mapping": { "Count": "Tally" } }),
         json!({ "rollout": { "on_failure": "rollback", "health": { "period": "5m" } } }),
-        json!({ "network": "https://www.googleapis.com/compute/v1/projects/p/global/networks/main" }),
+        json!({ "network": "https://www.googleapis.com/compute/v1/projects/example-project/global/networks/main" }),
         json!({ "temp_location": null, "temp_gcs_location": "gs://b/t/" }),
         json!({ "max_workers": null, "parameters": { "maxNumWorkers": "5" } }),
         json!({ "project": "projects/example-project", "region": " US-Central1", "machine_type": "", "labels": {} }),

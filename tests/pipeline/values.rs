@@ -5,6 +5,7 @@ use std::time::Duration;
 use proptest::prelude::*;
 use terraform_provider_dataflow::pipeline::job::fields::FIELDS;
 use terraform_provider_dataflow::pipeline::values::forms::Form;
+use terraform_provider_dataflow::pipeline::values::links::{Place, Resource};
 use terraform_provider_dataflow::pipeline::values::{duration, region};
 
 use crate::fixtures::seeded;
@@ -93,13 +94,29 @@ fn a_misspelt_region_is_refused_with_the_likely_one() {
 }
 
 #[test]
-fn a_link_is_the_same_as_its_name_but_not_as_another_projects() {
-    let link = "https://www.googleapis.com/compute/v1/projects/host/regions/us-east1/subnetworks/main";
-    for same in ["main", "regions/us-east1/subnetworks/main", &link.replace("www", "compute").replace("v1", "beta")] {
-        assert!(Form::Link.same(link, same) && Form::Link.same(same, link), "{same}");
-    }
-    for other in ["ain", "regions/us-west1/subnetworks/main", &link.replace("/host/", "/guest/")] {
-        assert!(!Form::Link.same(link, other), "{other}");
+fn a_short_link_names_only_what_is_in_the_jobs_own_project_and_region() {
+    let place = Place { project: "own", region: "us-east1" };
+    let subnetwork = |project, region| {
+        format!("https://www.googleapis.com/compute/v1/projects/{project}/regions/{region}/subnetworks/main")
+    };
+    let (own, host) = (subnetwork("own", "us-east1"), subnetwork("host", "us-east1"));
+    let cases = [
+        (Resource::Subnetwork, "main", own.as_str(), true),
+        (Resource::Subnetwork, "main", "regions/us-east1/subnetworks/main", true),
+        (Resource::Subnetwork, "regions/us-east1/subnetworks/main", &own, true),
+        (Resource::Subnetwork, "projects/host/regions/us-east1/subnetworks/main", &host, true),
+        (Resource::Subnetwork, &host.replace("www", "compute").replace("v1", "beta"), &host, true),
+        (Resource::Subnetwork, "main", &host, false),
+        (Resource::Subnetwork, "regions/us-east1/subnetworks/main", &host, false),
+        (Resource::Subnetwork, "main", &subnetwork("own", "us-west1"), false),
+        (Resource::Subnetwork, "ain", &own, false),
+        (Resource::Network, "main", "projects/own/global/networks/main", true),
+        (Resource::Network, "main", "global/networks/main", true),
+        (Resource::Network, "main", "projects/host/global/networks/main", false),
+    ];
+    for (resource, left, right, is_same) in cases {
+        let form = Form::Link(resource);
+        assert_eq!([form.same(left, right, place), form.same(right, left, place)], [is_same; 2], "{left} and {right}");
     }
 }
 

@@ -1,1 +1,3 @@
-//! What a plan refuses, and what it leaves to the service.
+//! What a plan refuses, what it leaves to the service, and which spellings name the same thing.
+
+mod links;

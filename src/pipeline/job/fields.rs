@@ -1,6 +1,7 @@
 //! Every single-valued job argument, declared once: its schema entry, impact, aliases, request field and read-back.
 
 use crate::pipeline::values::forms::{self, Form};
+use crate::pipeline::values::links::Resource;
 use crate::pipeline::values::rejection::Rejection;
 
 /// What it takes to get a change of an argument into production. The strongest change decides.
@@ -182,12 +183,16 @@ pub static FIELDS: &[Field] = &[
     field("service_account_email", Form::Lowercase, "The service account that workers run as.")
         .sent_as("serviceAccountEmail", &["serviceAccount", "service_account_email", "serviceAccountEmail"])
         .reported_at(&["/serviceAccountEmail"]),
-    field("network", Form::Link, "The workers' network, by name or link.")
+    field("network", Form::Link(Resource::Network), "The workers' network, by name or link.")
         .sent_as("network", &["network"])
         .reported_at(&["/workerPools/0/network"]),
-    field(SUBNETWORK, Form::Link, "The workers' subnetwork: a name, `regions/REGION/subnetworks/NAME`, or a link.")
-        .sent_as("subnetwork", &["subnetwork"])
-        .reported_at(&["/workerPools/0/subnetwork"]),
+    field(
+        SUBNETWORK,
+        Form::Link(Resource::Subnetwork),
+        "The workers' subnetwork: a name, `regions/REGION/subnetworks/NAME`, or a link.",
+    )
+    .sent_as("subnetwork", &["subnetwork"])
+    .reported_at(&["/workerPools/0/subnetwork"]),
     field(
         "ip_configuration",
         Form::Choice(&[

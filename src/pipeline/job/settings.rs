@@ -7,6 +7,8 @@ use sha2::{Digest, Sha256};
 
 use super::fields::{self, Impact};
 use super::mode::Mode;
+use crate::pipeline::values::links::Place;
+use crate::pipeline::values::region;
 
 pub const PARAMETERS: &str = "parameters";
 pub const LABELS: &str = "labels";
@@ -61,10 +63,10 @@ pub fn impact_of(key: &str) -> Impact {
     fields::named(key).map_or(Impact::Relaunch, |field| field.impact)
 }
 
-/// Whether two values of the setting `key` mean the same.
-pub fn same(key: &str, left: Option<&str>, right: Option<&str>) -> bool {
+/// Whether two values of the setting `key` mean the same to a job at `place`.
+pub fn same(key: &str, left: Option<&str>, right: Option<&str>, place: Place) -> bool {
     match (left, right, fields::named(key)) {
-        (Some(left), Some(right), Some(field)) => field.form.same(left, right),
+        (Some(left), Some(right), Some(field)) => field.form.same(left, right, place),
         _ => left == right,
     }
 }
@@ -108,6 +110,18 @@ impl Settings {
 
     pub fn mode(&self) -> Option<Mode> {
         self.get(MODE).and_then(Mode::named)
+    }
+
+    /// The argument that places the workers, and the region that it puts them in.
+    pub fn worker_region(&self) -> Option<(&'static str, &str)> {
+        let by_zone = |name| Some((name, region::of_zone(self.get(name)?)?));
+        let by_region = || Some((fields::WORKER_REGION, self.get(fields::WORKER_REGION)?));
+        by_zone(fields::WORKER_ZONE).or_else(|| by_zone(fields::ZONE)).or_else(by_region)
+    }
+
+    /// Where the workers run of a job in that project and region.
+    pub fn place<'a>(&'a self, project: &'a str, region: &'a str) -> Place<'a> {
+        Place { project, region: self.worker_region().map_or(region, |(_, region)| region) }
     }
 
     pub fn has_in_flight_only_settings(&self) -> bool {

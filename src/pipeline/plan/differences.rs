@@ -18,8 +18,8 @@ pub fn differs(record: &Record, key: &str, running: Option<&str>, wanted: Option
         (_, None, Some(_)) if record.trust != Trust::Exact && is_google_label(key) => {
             key.split_once('.').and_then(|(_, name)| record.job.labels.get(name)).map(String::as_str) != wanted
         }
-        (_, _, _) if is_exact => !settings::same(key, running, wanted),
-        (_, Some(running), Some(wanted)) => !readback::agrees(key, wanted, running),
+        (_, _, _) if is_exact => !settings::same(key, running, wanted, record.place()),
+        (_, Some(running), Some(wanted)) => !readback::agrees(key, wanted, running, record.place()),
         // A job reports all its labels, and all its experiments if it reports any, so absence is evidence.
         (_, None, Some(_)) => match argument {
             LABELS => true,

@@ -11,7 +11,6 @@ use crate::pipeline::job::fields::{self, FIELDS, Field};
 use crate::pipeline::job::labels::LaunchLabels;
 use crate::pipeline::job::settings::{EXPERIMENTS, LABELS, PARAMETERS, PIPELINE_OPTIONS, Settings};
 use crate::pipeline::values::forms::Form;
-use crate::pipeline::values::region;
 
 const COMPUTE_API: &str = "https://www.googleapis.com/compute/v1/";
 
@@ -76,7 +75,8 @@ pub fn launch(spec: &Spec, context: &Context) -> Request {
         let (Some(key), Some(value)) = (field.environment, settings.get(field.name)) else { continue };
         let value = match field.name {
             fields::SUBNETWORK if !value.contains('/') => {
-                format!("regions/{}/subnetworks/{value}", worker_region(settings).unwrap_or(context.region))
+                let region = settings.worker_region().map_or(context.region, |(_, region)| region);
+                format!("regions/{region}/subnetworks/{value}")
             }
             // This is a subnetwork resource's `id`, which is neither of the two forms that the service documents.
             fields::SUBNETWORK if value.starts_with("projects/") => format!("{COMPUTE_API}{value}"),
@@ -114,11 +114,6 @@ pub fn launch(spec: &Spec, context: &Context) -> Request {
 
 fn owned<'a>(entries: impl Iterator<Item = (&'a str, &'a str)>) -> BTreeMap<String, String> {
     entries.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
-}
-
-fn worker_region(settings: &Settings) -> Option<&str> {
-    let zone = settings.get(fields::WORKER_ZONE).or(settings.get(fields::ZONE));
-    zone.and_then(region::of_zone).or(settings.get(fields::WORKER_REGION))
 }
 
 fn typed(field: &Field, value: &str) -> Value {

@@ -14,6 +14,7 @@ use crate::pipeline::job::labels;
 use crate::pipeline::job::mode::Mode;
 use crate::pipeline::job::settings::{self, EXPERIMENTS, LABELS, MODE, PARAMETERS, Settings};
 use crate::pipeline::values::forms::{self, Form};
+use crate::pipeline::values::links::Place;
 use crate::pipeline::values::region;
 use crate::pipeline::values::secrets::looks_secret;
 
@@ -176,6 +177,7 @@ impl Readback {
         before: Option<&Self>,
         declared: &BTreeSet<String>,
         has_secrets: bool,
+        place: Place,
     ) -> Drift {
         let mut drift = Drift::new();
         let reports = |argument| self.settings.entries(argument).next().is_some();
@@ -186,13 +188,13 @@ impl Readback {
             let (set, now) = (deployed.get(key), self.settings.get(key));
             let was = before.map(|before| before.settings.get(key));
             let unchanged = was.is_some_and(|was| match (was, now) {
-                (Some(was), Some(now)) => agrees(key, without_python_suffix(was), now),
+                (Some(was), Some(now)) => agrees(key, without_python_suffix(was), now, place),
                 _ => was == now,
             });
             let (argument, entry) = key.split_once('.').unwrap_or((key, ""));
             let is_evident = match (set, now) {
                 _ if unchanged || key == fields::STREAMING_ENGINE => false,
-                (Some(set), Some(now)) => !agrees(key, set, now),
+                (Some(set), Some(now)) => !agrees(key, set, now, place),
                 (Some(_), None) => match argument {
                     LABELS => is_user_label(entry),
                     EXPERIMENTS => reports(EXPERIMENTS),
@@ -224,11 +226,11 @@ impl Readback {
     }
 
     /// The configured fields that a job which we have just launched reports otherwise.
-    pub fn disagreements(&self, wanted: &Settings) -> Vec<(&'static str, &str)> {
+    pub fn disagreements(&self, wanted: &Settings, place: Place) -> Vec<(&'static str, &str)> {
         let checked = FIELDS.iter().filter(|field| !field.reported_at.is_empty()).map(|field| field.name).chain([MODE]);
         checked
             .filter_map(|key| Some((key, wanted.get(key)?, self.settings.get(key)?)))
-            .filter(|(key, set, now)| !agrees(key, set, now))
+            .filter(|(key, set, now)| !agrees(key, set, now, place))
             .map(|(key, _, now)| (key, now))
             .collect()
     }
@@ -252,15 +254,16 @@ pub fn left_out(record: &Record, spec: &Spec) -> BTreeSet<String> {
 }
 
 /// Whether what a job reports for `key` is a way of saying the configured value.
-pub fn agrees(key: &str, configured: &str, reported: &str) -> bool {
+pub fn agrees(key: &str, configured: &str, reported: &str, place: Place) -> bool {
     match fields::named(key) {
         Some(field) if field.name == fields::CLASSIC_TEMPLATE => {
             configured == reported || global_template(reported).is_some_and(|global| global == configured)
         }
         Some(field) if field.form == Form::Folder => {
-            field.form.same(configured, reported) || field.form.same(configured, without_python_suffix(reported))
+            field.form.same(configured, reported, place)
+                || field.form.same(configured, without_python_suffix(reported), place)
         }
-        Some(field) => field.form.same(configured, reported),
+        Some(field) => field.form.same(configured, reported, place),
         // Options are reported in the pipeline's own types.
         None => {
             let (configured, reported) = (configured.trim(), reported.trim());

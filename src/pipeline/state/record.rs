@@ -8,6 +8,7 @@ use crate::pipeline::job::fields;
 use crate::pipeline::job::labels::LaunchDigest;
 use crate::pipeline::job::mode::Mode;
 use crate::pipeline::job::settings::Settings;
+use crate::pipeline::values::links::Place;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -182,6 +183,10 @@ impl Record {
             settings.set_or_clear(key, value.as_deref());
         }
         settings
+    }
+
+    pub fn place(&self) -> Place<'_> {
+        self.deployed.place(&self.project, &self.region)
     }
 
     pub fn has_streaming_engine(&self) -> bool {

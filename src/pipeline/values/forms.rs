@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use super::links::{self, Place, Resource};
 use super::problem::{near_miss, or_list};
 use super::region;
 use super::rejection::Rejection;
@@ -17,7 +18,7 @@ pub enum Form {
     /// A Cloud Storage folder.
     Folder,
     /// A Compute Engine resource, by name or by link.
-    Link,
+    Link(Resource),
     Region,
     Zone,
     Count {
@@ -42,7 +43,7 @@ impl Form {
         }
         Ok(Some(match self {
             Self::Text => text.to_owned(),
-            Self::Link => match text.trim_end_matches(|last: char| last == '/' || last.is_whitespace()) {
+            Self::Link(_) => match text.trim_end_matches(|last: char| last == '/' || last.is_whitespace()) {
                 "" => return Ok(None),
                 link => link.to_owned(),
             },
@@ -74,23 +75,14 @@ impl Form {
         }))
     }
 
-    /// Whether two values that [`Form::read`] gave mean the same.
-    pub fn same(self, left: &str, right: &str) -> bool {
+    /// Whether two values that [`Form::read`] gave mean the same to a job at `place`.
+    pub fn same(self, left: &str, right: &str, place: Place) -> bool {
         match self {
             Self::Folder => left.trim_end_matches('/') == right.trim_end_matches('/'),
-            Self::Link => {
-                let ends_in =
-                    |long: &str, short: &str| long.strip_suffix(short).is_some_and(|head| head.ends_with('/'));
-                let (left, right) = (without_host(left), without_host(right));
-                left == right || ends_in(left, right) || ends_in(right, left)
-            }
+            Self::Link(resource) => links::full_path(resource, left, place) == links::full_path(resource, right, place),
             _ => left == right,
         }
     }
-}
-
-fn without_host(link: &str) -> &str {
-    link.find("projects/").map_or(link, |start| &link[start..])
 }
 
 fn same_word(left: &str, right: &str) -> bool {

@@ -3,6 +3,7 @@
 pub mod duration;
 pub mod forms;
 pub mod input;
+pub mod links;
 pub mod problem;
 pub mod region;
 pub mod rejection;

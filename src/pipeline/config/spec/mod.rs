@@ -143,8 +143,11 @@ impl<'a> Draft<'a> {
     }
 
     fn set_field(&mut self, field: &'static Field, value: String, origin: &str) {
+        // The provider's project and region are not seen here, so a short link equals a full one only beside the resource's.
+        let stated = |name| self.reader.text(name).unwrap_or_default();
+        let place = self.settings.place(stated("project"), stated("region"));
         match (self.settings.get(field.name), self.origins.get(field.name)) {
-            (Some(earlier), Some(other)) if !field.form.same(earlier, &value) => self.reader.report(
+            (Some(earlier), Some(other)) if !field.form.same(earlier, &value, place) => self.reader.report(
                 Problem::error(origin, format!("{} is set twice", field.name))
                     .cause(format!("`{other}` and `{origin}` mean the same option, but have different values."))
                     .fix("Remove one of them."),
