@@ -1,6 +1,7 @@
 //! Terraform's values to and from plain ones.
 
 use super::declare::{BLOCKS, INNER_BLOCKS};
+use crate::pipeline::config::spec::TRANSFORM_NAMES;
 use crate::pipeline::values::input::{Arguments, Input};
 use crate::plugin::value::{Dynamic, Known, Object, Value};
 
@@ -15,6 +16,10 @@ fn members(object: &Object, blocks: &[&str]) -> Arguments {
             Value::Value(Known::Map(block)) => Some(Input::Map(members(block, &INNER_BLOCKS))),
             other => input(other),
         },
+        // A null there deletes the transform, which the service also takes as an empty name.
+        Value::Value(Known::Map(names)) if name == TRANSFORM_NAMES => {
+            Some(Input::Map(names.iter().map(|(old, new)| (old.clone(), input(new).unwrap_or("".into()))).collect()))
+        }
         _ => input(value),
     };
     object.iter().filter_map(|(name, value)| Some((name.clone(), read(name, value)?))).collect()

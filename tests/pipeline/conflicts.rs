@@ -80,7 +80,7 @@ fn in_single_values() {
         json!({ "region": "us-central1-f" }),
         json!({ "container_spec_gcs_path": "templates/v1" }),
         json!({ "container_spec_gcs_path": "gs://templates/flex/" }),
-        json!({ "max_workers": 1001 }),
+        json!({ "max_workers": -1 }),
         json!({ "worker_utilization_hint": 80 }),
         json!({ "on_delete": "cancle" }),
         json!({ "labels": { "Team": "a" } }),

@@ -22,6 +22,7 @@ fn the_engine_follows_from_the_argument_the_needs_and_the_template() {
         (disabled, &sdk("PYTHON"), Some(true), Some(true), true),
         (experiments(&["streaming_mode_at_least_once"]), &plain, Some(true), Some(true), true),
         (experiments(&["enable_streaming_engine"]), &plain, Some(true), Some(true), false),
+        (experiments(&["requires_high_availability"]), &plain, Some(true), Some(true), true),
         (experiments(&[PARALLEL, STOP_30M]), &plain, None, Some(true), true),
     ];
     for (configuration, file, running, launched, asks) in cases {

@@ -28,7 +28,9 @@ fn names_and_workers() {
     let blue_green =
         |length| json!({ "name": "n".repeat(length), "rollout": { "strategy": "blue_green", "window": "0s" } });
     assert_limit(blue_green, 1018, "Name is too long for blue-green");
-    assert_limit(|count| json!({ "max_workers": count }), 1000, "Invalid max_workers");
+    assert_limit(|count| json!({ "max_workers": count }), i32::MAX as usize, "Invalid max_workers");
+    spec(&merged(&classic(), &json!({ "name": "orders_2" })));
+    assert_eq!(summaries(&read(&json!({ "name": "orders_2" })).1), ["Invalid name"]);
     assert_limit(|count| json!({ "num_workers": count, "max_workers": 5 }), 5, "Worker range is empty");
 }
 

@@ -9,6 +9,7 @@ mod fixtures;
 mod functions;
 mod gates;
 mod limits;
+mod pipeline_options;
 mod planner_properties;
 mod redaction;
 mod requests;

@@ -27,7 +27,7 @@ fn each_handover_sends_only_its_own_entries() {
     // The entries, whether `update` is set, and whether the mapping is sent.
     let cases = [
         (Handover::Plain, json!([own]), false, false),
-        (Handover::Update(None), json!([own, IN_PLACE]), true, true),
+        (Handover::Update(None), json!([own]), true, true),
         (Handover::Update(Some(replacement)), json!([own, PARALLEL, stop]), true, false),
         (Handover::Upsert(None), json!([own, upsert]), false, true),
         (Handover::Upsert(Some(replacement)), json!([own, PARALLEL, stop, upsert]), false, false),
@@ -37,6 +37,34 @@ fn each_handover_sends_only_its_own_entries() {
         let request = launch(&spec, &handover, None);
         assert_eq!(request.environment["additionalExperiments"], entries, "{handover:?}");
         assert_eq!((request.update, !request.transform_names.is_empty()), (update, maps), "{handover:?}");
+    }
+}
+
+#[test]
+fn a_list_of_experiments_repeats_what_it_may_displace_in_the_template() {
+    let (theirs, mode, upsert) = ("theirs", "streaming_mode_at_least_once", "create_or_update_job");
+    let template = Metadata::read(&json!({ "defaultEnvironment": { "additionalExperiments": [theirs, mode] } }));
+    assert_eq!(template.default_mode.map(|mode| mode.experiment()), Some(mode));
+    let cases = [
+        (json!([]), Handover::Plain, Value::Null),
+        (json!([IN_PLACE]), Handover::Update(None), Value::Null),
+        (json!([upsert]), Handover::Upsert(None), json!([theirs, mode, upsert])),
+        (json!(["ours"]), Handover::Plain, json!(["ours", mode])),
+        (json!(["streaming_mode_exactly_once"]), Handover::Plain, json!([theirs, "streaming_mode_exactly_once"])),
+    ];
+    for (entries, handover, sent) in cases {
+        let request = launch(&spec(&json!({ "additional_experiments": entries })), &handover, Some(&template));
+        assert_eq!(json!(request.environment)["additionalExperiments"], sent, "{entries}");
+    }
+}
+
+#[test]
+fn the_attribution_label_never_takes_a_launch_past_the_limit_on_labels() {
+    for (count, is_sent) in [(59, true), (60, false)] {
+        let labels: Value = (0..count).map(|index| (format!("key{index}"), "value")).collect();
+        let spec = spec(&json!({ "labels": labels, "add_terraform_attribution_label": true }));
+        let sent = &launch(&spec, &Handover::Plain, None).environment["additionalUserLabels"];
+        assert_eq!((sent.as_object().unwrap().len(), sent["goog-terraform-provisioned"] == "true"), (64, is_sent));
     }
 }
 

@@ -66,3 +66,10 @@ fn moving_text_between_a_key_and_its_value_changes_the_hash() {
     let hash = |parameters: Value| stamp(&spec(&json!({ "parameters": parameters }))).release.launch;
     assert_ne!(hash(json!({ "ab": "c" })), hash(json!({ "a": "bc" })));
 }
+
+#[test]
+fn an_experiment_is_hashed_with_the_launch_even_if_it_takes_a_fresh_job() {
+    let release = |entries: Value| stamp(&spec(&json!({ "additional_experiments": entries }))).release;
+    let (plain, available) = (release(json!([])), release(json!(["requires_high_availability"])));
+    assert!(plain.fresh == available.fresh && plain.launch != available.launch);
+}

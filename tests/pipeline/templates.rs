@@ -95,6 +95,14 @@ fn what_the_service_may_accept_is_not_refused() {
 }
 
 #[test]
+fn thousands_of_undeclared_parameters_get_a_bounded_number_of_suggestions() {
+    let declared: Vec<Value> = (0..3000).map(|n| json!({ "name": format!("column{n}"), "isOptional": true })).collect();
+    let given: Value = (0..3000).map(|n| (format!("colum{n}"), "x")).collect();
+    let problems = check(&json!({ "parameters": declared }), json!({ "parameters": given }));
+    assert!((1..=32).contains(&problems.len()) && !problems.iter().any(Problem::is_error), "{}", problems.len());
+}
+
+#[test]
 #[ignore = "needs DATAFLOW_REFERENCE_DIR"]
 fn googles_published_templates_are_read_and_their_patterns_applied() {
     let folder = std::path::PathBuf::from(std::env::var_os("DATAFLOW_REFERENCE_DIR").unwrap()).join("templates");

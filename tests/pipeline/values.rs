@@ -65,6 +65,27 @@ fn todays_regions_and_plausible_new_ones_pass() {
 }
 
 #[test]
+fn a_region_exists_if_this_release_or_the_provider_lists_it() {
+    let extra = ["us-north9".to_owned()];
+    for (name, exists) in [("europe-west12", true), ("us-north9", true), ("europe-west11", false), ("us-west", false)] {
+        assert_eq!(region::check_exists("region", name, &extra).is_ok(), exists, "{name}");
+    }
+}
+
+#[test]
+#[ignore = "needs DATAFLOW_REFERENCE_DIR"]
+fn every_region_with_an_endpoint_in_googles_discovery_document_exists() {
+    let folder = std::path::PathBuf::from(std::env::var_os("DATAFLOW_REFERENCE_DIR").unwrap());
+    let document = std::fs::read(folder.join("discovery/dataflow.v1b3.json")).unwrap();
+    let document: serde_json::Value = serde_json::from_slice(&document).unwrap();
+    let endpoints = document["endpoints"].as_array().unwrap();
+    assert!(!endpoints.is_empty());
+    for endpoint in endpoints {
+        assert_eq!(region::check_exists("region", endpoint["location"].as_str().unwrap(), &[]), Ok(()));
+    }
+}
+
+#[test]
 fn a_misspelt_region_is_refused_with_the_likely_one() {
     let cases = [
         ("us-centrall1", "us-central1"),

@@ -100,7 +100,7 @@ fn bad_arguments_are_refused_by_validate() {
 fn a_region_that_the_service_does_not_know_is_refused() {
     let world = World::new();
     let job = world.outside_job(NAME, FLEX, json!({}));
-    world.provider(r#"region = "us-west9""#).write(&format!(
+    world.provider("region = \"us-west9\"\nextra_regions = [\"us-west9\"]").write(&format!(
         r#"data "dataflow_job" "by_id" {{ job_id = "{}" }}
            data "dataflow_job" "by_name" {{ name = "orders" }}
            data "dataflow_job" "absent" {{ name = "other" }}

@@ -6,12 +6,12 @@ use crate::support::*;
 for_both_kinds!(with_no_policy, with_the_in_place_strategy, with_a_stop_limit, with_an_overlap);
 
 fn with_no_policy(kind: Kind) {
-    walk_down(kind, Column { typed: &[], action: "in_place", sent: &[IN_PLACE] });
+    walk_down(kind, Column { typed: &[], action: "in_place", sent: &[] });
 }
 
 /// The parallel option beside it is switched off.
 fn with_the_in_place_strategy(kind: Kind) {
-    let mut table = Table::new(kind, Column { typed: &[IN_PLACE, OVERLAP_10M], action: "in_place", sent: &[IN_PLACE] });
+    let mut table = Table::new(kind, Column { typed: &[IN_PLACE, OVERLAP_10M], action: "in_place", sent: &[] });
     table.controls();
     table.scaling();
     table.relaunch("parameters = { table = \"b\" }");
@@ -123,7 +123,8 @@ impl Table {
         self.edit("rollout { on_failure = \"fail\" }");
         self.edit("transform_name_mapping = {}");
         self.edit(&experiments(&[self.column.typed, &[UPSERT]].concat()));
-        let respelt = "network = \"https://www.googleapis.com/compute/v1/projects/p/global/networks/main\"";
+        let respelt =
+            "network = \"https://www.googleapis.com/compute/v1/projects/example-project/global/networks/main\"";
         let (old, new) = self.apply(respelt, "none", &["update"]);
         assert_eq!((old.id, self.pipeline.steps()), (new.id, vec![]));
         self.edit("on_delete = \"drain\"");

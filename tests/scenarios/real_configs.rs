@@ -126,6 +126,7 @@ fn a_region_newer_than_this_release_works() {
     let world = World::new();
     world.outside_job(NAME, FLEX, json!({}));
     world.configure(|config| config.extra_regions = vec!["antarctica-south1".to_owned()]);
+    world.provider("extra_regions = [\"antarctica-south1\"]");
     world.job(Kind::Flex, "region = \" Antarctica-South1\"").roll_out("create");
     assert_eq!(world.report(&world.job_id()).region, "antarctica-south1");
 }
@@ -169,7 +170,7 @@ fn a_removed_argument_is_a_change_and_nothing_read_back_takes_its_place() {
     world.job(Kind::Flex, &format!("{path}\nsubnetwork = \"s\"\nmachine_type = \"e2-small\"")).apply().ok();
     world.job(Kind::Flex, &path).roll_out("in_place");
     assert_eq!(environment(&world), json!({}));
-    assert_eq!(world.last_launch().experiments(), ["update_strategy_in_place_update"]);
+    assert!(world.last_launch().experiments().is_empty());
     assert!(!world.last_launch().environment.to_string().contains("goog-"));
     assert_eq!(world.attribute("effective_labels")["goog-dataflow-provided-template-type"], "flex");
 }

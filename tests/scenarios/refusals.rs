@@ -1,3 +1,7 @@
 //! What a plan refuses, what it leaves to the service, and which spellings name the same thing.
 
+mod attribution;
 mod links;
+mod options;
+mod regions;
+mod unworkable;

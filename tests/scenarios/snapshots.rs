@@ -138,7 +138,7 @@ fn an_import_of_nothing_says_why() {
     let blocks = cases.iter().enumerate().map(|(n, (id, _))| {
         block(&format!("n{n}"), &job, "") + &format!("import {{\nto = dataflow_snapshot.n{n}\nid = \"{id}\"\n}}\n")
     });
-    let plan = world.write(&blocks.collect::<String>()).plan();
+    let plan = world.provider(r#"extra_regions = ["us-west9"]"#).write(&blocks.collect::<String>()).plan();
     for (_, phrase) in cases {
         plan.failed().says(phrase);
     }
@@ -245,7 +245,7 @@ fn a_refusal_is_reported_in_the_services_words_and_saves_nothing() {
     let ended = world.outside_job("ended", FLEX, json!({})).id;
     world.outside(&ended, Act::Cancel);
     let blocks = [block("a", &ended, ""), block("b", "absent", ""), block("c", &job, r#"region = "us-west9""#)];
-    let run = world.write(&blocks.concat()).apply();
+    let run = world.provider(r#"extra_regions = ["us-west9"]"#).write(&blocks.concat()).apply();
     run.failed().says("it is not a running streaming job").says("has no job with the id absent");
     run.says("it answered for us-central1");
     assert_eq!(world.changes().len(), 1);

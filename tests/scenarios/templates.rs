@@ -28,7 +28,7 @@ fn wrong_parameters_fail_the_plan_with_the_fix() {
 }
 
 #[test]
-fn the_wrong_kind_a_batch_template_and_an_unsupported_mode_fail_the_plan() {
+fn the_wrong_kind_fails_the_plan_and_the_flags_in_metadata_only_warn() {
     let world = World::new();
     world.put_template(SPEC, &SampleTemplate::flex().metadata(json!({ "supportsAtLeastOnce": false })));
     let mode =
@@ -41,7 +41,7 @@ fn the_wrong_kind_a_batch_template_and_an_unsupported_mode_fail_the_plan() {
     ];
     let plan = world.write(&blocks.concat()).plan();
     plan.failed().says("Set `container_spec_gcs_path` instead.").says("Set `template_gcs_path` instead.");
-    plan.says("Template is for batch jobs").says("Template does not support the streaming mode");
+    plan.says("Warning: Template may be for batch jobs").says("Warning: Template may not support the streaming mode");
 }
 
 #[test]

@@ -65,7 +65,7 @@ fn a_taken_name_is_refused_until_upsert_is_asked_for(kind: Kind) {
     assert_eq!(pipeline.states(), [State::Updated, State::Running]);
 
     pipeline.set("v1", &[&upsert]).roll_out("in_place");
-    pipeline.assert_sent(true, &[IN_PLACE]);
+    pipeline.assert_sent(true, &[]);
 }
 
 #[test]

@@ -61,7 +61,8 @@ pub const SECRETS_VERSION: &str = "parameters_wo_version";
 /// The alias of `ip_configuration` whose `true` means private addresses.
 pub const NO_PUBLIC_IPS: &str = "no_use_public_ips";
 
-const WORKERS: Form = Form::Count { min: 1, max: 1000 };
+/// The most workers depends on the job and on the project's quota, so only the API's integer type limits it here.
+const WORKERS: Form = Form::Count { min: 1, max: i32::MAX as u64 };
 
 const fn field(name: &'static str, form: Form, description: &'static str) -> Field {
     Field {
@@ -136,7 +137,7 @@ pub static FIELDS: &[Field] = &[
         .flex_only(),
     field(NUM_WORKERS, WORKERS, "The number of workers that the job starts with.")
         .sent_as("numWorkers", &["numWorkers", "num_workers"]),
-    field(MAX_WORKERS, WORKERS, "The most workers that autoscaling may use, from 1 to 1000.")
+    field(MAX_WORKERS, WORKERS, "The most workers that autoscaling may use.")
         .sent_as("maxWorkers", &["maxNumWorkers", "max_num_workers"])
         .reported_at(&["/workerPools/0/autoscalingSettings/maxNumWorkers"])
         .in_flight("maxNumWorkers", "max_num_workers", Some("100")),

@@ -35,7 +35,9 @@ pub struct LaunchDigest {
 impl LaunchDigest {
     pub fn of(settings: &Settings, template: Option<String>, replay: Option<String>) -> Self {
         // Streaming Engine is left out of `fresh`, because a job reports it and it can be implied.
-        let is_fresh = |key: &str| settings::impact_of(key) == Impact::Fresh && key != fields::STREAMING_ENGINE;
+        let is_fresh = |key: &str| {
+            fields::named(key).is_some_and(|field| field.impact == Impact::Fresh) && key != fields::STREAMING_ENGINE
+        };
         let is_launched = |key: &str| !fields::named(key).is_some_and(|field| field.is_in_flight_only());
         Self {
             fresh: settings.hash(is_fresh),

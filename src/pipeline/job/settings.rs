@@ -1,6 +1,6 @@
 //! The settings of one job as a flat map, which makes comparing, hashing and storing them one job each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -16,6 +16,8 @@ pub const EXPERIMENTS: &str = "additional_experiments";
 pub const PIPELINE_OPTIONS: &str = "additional_pipeline_options";
 pub const TRIGGERS: &str = "triggers";
 pub const MODE: &str = "streaming_mode";
+/// The one experiment that an update in place cannot add or remove.
+pub const HIGH_AVAILABILITY: &str = "requires_high_availability";
 /// Every other blue-green release adds this to the job's name.
 pub const GREEN_SUFFIX: &str = "-green";
 
@@ -60,7 +62,10 @@ pub fn name_of(entry: &str) -> &str {
 }
 
 pub fn impact_of(key: &str) -> Impact {
-    fields::named(key).map_or(Impact::Relaunch, |field| field.impact)
+    match key.split_once('.') {
+        Some((EXPERIMENTS, entry)) if name_of(entry) == HIGH_AVAILABILITY => Impact::Fresh,
+        _ => fields::named(key).map_or(Impact::Relaunch, |field| field.impact),
+    }
 }
 
 /// Whether two values of the setting `key` mean the same to a job at `place`.
@@ -136,9 +141,9 @@ impl Settings {
     /// The keys of the parameters that name a Pub/Sub subscription which `other` reads too.
     pub fn subscriptions_shared_with(&self, other: &Self) -> Vec<&str> {
         let is_subscription = |value: &str| value.contains("projects/") && value.contains("/subscriptions/");
+        let theirs: BTreeSet<&str> = other.entries(PARAMETERS).map(|(_, value)| value.trim()).collect();
         self.entries(PARAMETERS)
-            .filter(|(_, value)| is_subscription(value))
-            .filter(|(_, value)| other.entries(PARAMETERS).any(|(_, theirs)| theirs.trim() == value.trim()))
+            .filter(|(_, value)| is_subscription(value) && theirs.contains(value.trim()))
             .map(|(name, _)| name)
             .collect()
     }

@@ -1,4 +1,4 @@
-//! The service's limit on the size of a launch request.
+//! The service's limits on the size of a launch request.
 
 use serde_json::Value;
 
@@ -7,6 +7,7 @@ use crate::pipeline::values::problem::Problem;
 use crate::pipeline::values::secrets::Secrets;
 
 pub const LARGEST_REQUEST: usize = 1024 * 1024;
+pub const MOST_LABELS: usize = 64;
 
 /// Refuses a configuration whose launch request the service would refuse for its size.
 pub fn check_size(settings: &Settings, secrets: &Secrets) -> Option<Problem> {

@@ -208,17 +208,17 @@ fn impact(record: &Record, key: &str) -> Impact {
 
 fn add_settings(changes: &mut Changes, record: &Record, spec: &Spec, unknowns: Unknowns) {
     let running = record.running_settings();
-    let keys: BTreeSet<&str> = running.keys().chain(spec.settings.keys()).collect();
-    // An unknown map of parameters may hold any field under its alias.
+    let (running, wanted) = (running.in_effect(), spec.settings.in_effect());
+    let keys: BTreeSet<&str> = running.keys().chain(wanted.keys()).collect();
     let may_be_aliased = |key: &str| {
-        spec.unknown.contains(PARAMETERS)
-            && spec.settings.get(key).is_none()
+        spec.may_hide_aliases()
+            && wanted.get(key).is_none()
             && (fields::named(key).is_some_and(|field| !field.aliases.is_empty())
                 || [EXPERIMENTS, LABELS, MODE].contains(&settings::argument_of(key)))
     };
     let may_stay = |key: &str| may_be_aliased(key) && !(unknowns == Unknowns::Changed && is_removed(spec, key));
     for key in keys.into_iter().filter(|key| !spec.is_unknown(key) && !may_stay(key)) {
-        if differs(record, key, running.get(key), spec.settings.get(key)) {
+        if differs(record, key, running.get(key), wanted.get(key)) {
             changes.add(if key == MODE { EXPERIMENTS } else { settings::argument_of(key) }, impact(record, key));
         }
     }

@@ -4,15 +4,17 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use crate::pipeline::config::experiments::{IN_PLACE_STRATEGY, PARALLEL_STRATEGY, Replacement, TARGET_ID, UPSERT};
+use crate::pipeline::config::experiments::{PARALLEL_STRATEGY, Replacement, TARGET_ID, UPSERT};
 use crate::pipeline::config::spec::Spec;
 use crate::pipeline::config::template::Metadata;
 use crate::pipeline::job::fields::{self, FIELDS, Field};
 use crate::pipeline::job::labels::LaunchLabels;
 use crate::pipeline::job::settings::{EXPERIMENTS, LABELS, PARAMETERS, PIPELINE_OPTIONS, Settings};
+use crate::pipeline::job::size::MOST_LABELS;
 use crate::pipeline::values::forms::Form;
 
 const COMPUTE_API: &str = "https://www.googleapis.com/compute/v1/";
+const ATTRIBUTION_LABEL: &str = "goog-terraform-provisioned";
 
 /// How a launch relates to the job before it.
 #[derive(Clone, Debug, PartialEq)]
@@ -37,8 +39,7 @@ impl Handover {
         let automated =
             |replacement: &Replacement| [vec![PARALLEL_STRATEGY.to_owned()], replacement.entries()].concat();
         match self {
-            Self::Plain => Vec::new(),
-            Self::Update(None) => vec![IN_PLACE_STRATEGY.to_owned()],
+            Self::Plain | Self::Update(None) => Vec::new(),
             Self::Update(Some(replacement)) => automated(replacement),
             Self::Upsert(replacement) => replacement.iter().flat_map(automated).chain([UPSERT.to_owned()]).collect(),
             Self::Rename { job_id, replacement } => {
@@ -66,7 +67,7 @@ pub struct Context<'a> {
 }
 
 pub fn launch(spec: &Spec, context: &Context) -> Request {
-    let settings = &spec.settings;
+    let settings = &*spec.settings.in_effect();
     let in_place = matches!(context.handover, Handover::Update(None) | Handover::Upsert(None));
     let mut parameters = owned(settings.entries(PARAMETERS));
     parameters.extend(spec.secrets.0.clone());
@@ -91,11 +92,9 @@ pub fn launch(spec: &Spec, context: &Context) -> Request {
     if spec.must_ask_for_engine(context.template, in_place && context.had_streaming_engine) {
         environment.insert("enableStreamingEngine".to_owned(), true.into());
     }
-    let names = |argument| settings.entries(argument).map(|(name, _)| name.to_owned());
-    let mode = settings.mode().map(|mode| mode.experiment().to_owned());
-    let experiments: Vec<String> = names(EXPERIMENTS).chain(mode).chain(context.handover.experiments()).collect();
+    let options = settings.entries(PIPELINE_OPTIONS).map(|(option, _)| option.to_owned()).collect();
     for (key, list) in
-        [("additionalExperiments", experiments), ("additionalPipelineOptions", names(PIPELINE_OPTIONS).collect())]
+        [("additionalExperiments", experiments(settings, context)), ("additionalPipelineOptions", options)]
     {
         if !list.is_empty() {
             environment.insert(key.to_owned(), list.into());
@@ -103,6 +102,9 @@ pub fn launch(spec: &Spec, context: &Context) -> Request {
     }
     let mut labels = owned(settings.entries(LABELS));
     labels.extend(context.stamp.labels().map(|(key, value)| (key.to_owned(), value)));
+    if spec.is_attributed && labels.len() < MOST_LABELS {
+        labels.entry(ATTRIBUTION_LABEL.to_owned()).or_insert("true".to_owned());
+    }
     environment.insert("additionalUserLabels".to_owned(), labels.into_iter().collect());
     Request {
         parameters,
@@ -110,6 +112,21 @@ pub fn launch(spec: &Spec, context: &Context) -> Request {
         update: matches!(context.handover, Handover::Update(_)),
         transform_names: if in_place { spec.transform_names.clone() } else { BTreeMap::new() },
     }
+}
+
+/// A launch's list may replace the template's, so it repeats the template's mode and other experiments, each unless the
+/// configuration has its own.
+fn experiments(settings: &Settings, context: &Context) -> Vec<String> {
+    let mut own: Vec<String> = settings.entries(EXPERIMENTS).map(|(entry, _)| entry.to_owned()).collect();
+    let (mut mode, handover) = (settings.mode(), context.handover.experiments());
+    let is_sent = !own.is_empty() || mode.is_some() || !handover.is_empty();
+    if let Some(template) = context.template.filter(|_| is_sent) {
+        mode = mode.or(template.listed_mode);
+        if own.is_empty() {
+            own.extend(template.experiments.iter().cloned());
+        }
+    }
+    own.into_iter().chain(mode.map(|mode| mode.experiment().to_owned())).chain(handover).collect()
 }
 
 fn owned<'a>(entries: impl Iterator<Item = (&'a str, &'a str)>) -> BTreeMap<String, String> {

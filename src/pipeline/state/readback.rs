@@ -264,16 +264,18 @@ pub fn agrees(key: &str, configured: &str, reported: &str, place: Place) -> bool
                 || field.form.same(configured, without_python_suffix(reported), place)
         }
         Some(field) => field.form.same(configured, reported, place),
-        // Options are reported in the pipeline's own types.
-        None => {
-            let (configured, reported) = (configured.trim(), reported.trim());
-            let is_inexact = |text: &str| text.contains(['.', 'e', 'E']) || text.len() < 16;
-            let number = |text: &str| text.parse::<f64>().ok().filter(|_| is_inexact(text));
-            configured == reported
-                || number(configured).is_some_and(|set| number(reported) == Some(set))
-                || forms::boolean(configured).is_ok_and(|set| forms::boolean(reported) == Ok(set))
-        }
+        None => option_agrees(configured, reported),
     }
+}
+
+/// The same for a parameter, which is reported in the pipeline's own type.
+pub fn option_agrees(configured: &str, reported: &str) -> bool {
+    let (configured, reported) = (configured.trim(), reported.trim());
+    let is_inexact = |text: &str| text.contains(['.', 'e', 'E']) || text.len() < 16;
+    let number = |text: &str| text.parse::<f64>().ok().filter(|_| is_inexact(text));
+    configured == reported
+        || number(configured).is_some_and(|set| number(reported) == Some(set))
+        || forms::boolean(configured).is_ok_and(|set| forms::boolean(reported) == Ok(set))
 }
 
 /// A path in one of Google's regional template buckets, as it reads in the global one.

@@ -134,11 +134,12 @@ fn out_of_range<T: std::fmt::Display>(kind: &str, min: T, max: T) -> Rejection {
 
 pub const LONGEST_JOB_NAME: usize = 1024;
 
+/// Underscores pass, because a classic template's launch accepts them.
 pub fn job_name(text: &str) -> Result<String, Rejection> {
     let is_valid = |name: &str| {
         name.starts_with(|first: char| first.is_ascii_lowercase())
-            && !name.ends_with('-')
-            && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')
+            && !name.ends_with(['-', '_'])
+            && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"-_".contains(&byte))
     };
     if text.len() > LONGEST_JOB_NAME {
         return Err(Rejection::new(format!("is longer than {LONGEST_JOB_NAME} characters"), "Shorten the name."));

@@ -26,3 +26,8 @@ pub fn full_path(resource: Resource, link: &str, place: Place) -> String {
         Resource::Subnetwork => format!("projects/{project}/regions/{region}/subnetworks/{link}"),
     }
 }
+
+/// The project or region that one of `links` names. `collection` is `projects` or `regions`.
+pub fn named_in<'a>(links: [&'a str; 2], collection: &str) -> Option<&'a str> {
+    links.into_iter().find_map(|link| link.split('/').skip_while(|step| *step != collection).nth(1))
+}

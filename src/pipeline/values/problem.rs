@@ -52,7 +52,8 @@ impl Problem {
 /// Letter case and separators cost nothing, so that `snake_case` finds `camelCase`.
 pub fn near_miss<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let letters = |name: &str| name.to_lowercase().replace(['_', '-', ' '], "");
-    let typed = letters(typed);
+    // A comparison costs the product of the two lengths, and nobody types so long a name.
+    let typed = Some(letters(typed)).filter(|typed| typed.len() <= 100)?;
     let slips = |candidate: &str| {
         let (allowed, candidate) = ((candidate.len() / 4).clamp(1, 3), letters(candidate));
         let is_close_in_length = candidate.len().abs_diff(typed.len()) <= 3;

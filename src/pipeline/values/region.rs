@@ -1,8 +1,16 @@
-//! Regions and zones. The list of regions grows, so only their shape and spelling are checked.
+//! Regions and zones. Reading one checks its shape and spelling. Whether it exists depends on the provider's settings.
 
-use super::problem::near_miss;
+use super::problem::{Problem, excerpt, near_miss};
 use super::rejection::Rejection;
 
+/// The regions that have a Dataflow endpoint.
+const KNOWN: &str = "africa-south1 asia-east1 asia-east2 asia-northeast1 asia-northeast2 asia-northeast3 asia-south1 \
+    asia-south2 asia-southeast1 asia-southeast2 asia-southeast3 australia-southeast1 australia-southeast2 \
+    europe-central2 europe-north1 europe-north2 europe-southwest1 europe-west1 europe-west2 europe-west3 europe-west4 \
+    europe-west6 europe-west8 europe-west9 europe-west10 europe-west12 me-central1 me-central2 me-west1 \
+    northamerica-northeast1 northamerica-northeast2 northamerica-south1 southamerica-east1 southamerica-west1 \
+    us-central1 us-central2 us-central6 us-east1 us-east4 us-east5 us-east7 us-south1 us-west1 us-west2 us-west3 \
+    us-west4 us-west8";
 const AREAS: [&str; 8] = ["africa", "asia", "australia", "europe", "me", "northamerica", "southamerica", "us"];
 const DIRECTIONS: [&str; 9] =
     ["central", "east", "north", "northeast", "northwest", "south", "southeast", "southwest", "west"];
@@ -24,6 +32,21 @@ pub fn region(text: &str) -> Result<String, Rejection> {
             },
         )),
     }
+}
+
+/// Refuses a region, given by the argument `at`, that is neither known to this release nor among `extra`.
+pub fn check_exists(at: &str, region: &str, extra: &[String]) -> Result<(), Problem> {
+    let regions = || KNOWN.split(' ').chain(extra.iter().map(String::as_str));
+    if regions().any(|known| known == region) {
+        return Ok(());
+    }
+    let hint = near_miss(region, regions()).map(|likely| format!("Did you mean `{likely}`? ")).unwrap_or_default();
+    let region = excerpt(region);
+    Err(Problem::error(at, "Unknown region")
+        .cause(format!(
+            "`{region}` is not a region that this release knows, and Dataflow takes an unknown region for us-central1."
+        ))
+        .fix(format!("{hint}If the region is newer than this release, add it to the provider's `extra_regions`.")))
 }
 
 pub fn zone(text: &str) -> Result<String, Rejection> {

@@ -108,7 +108,10 @@ impl Question for Query {
     async fn answer(self, context: &Context) -> Result<(Object, Vec<Problem>)> {
         let mut waiter = context.cloud()?.reader();
         // Listing everywhere needs no region, so the provider need not have one.
-        let location = context.location(self.project, self.all_regions.then(String::new).or(self.region))?;
+        let location = match self.all_regions {
+            true => context.unchecked_location(self.project, Some(String::new()))?,
+            false => context.location(self.project, self.region)?,
+        };
         let (project, region) = (location.project.as_str(), (!self.all_regions).then_some(location.region.as_str()));
         let jobs = inspect::search(&mut waiter, project, region, &self.search).await?;
         let entry = |job: &Job| {

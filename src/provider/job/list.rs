@@ -47,6 +47,7 @@ impl JobResource {
         let Filter { project, region, name_prefix } = parse(diags, config, Filter::read)?;
         let cloud = self.context.cloud().or_report(diags)?;
         let project = self.context.project(project).or_report(diags)?.as_option()?;
+        region.iter().try_for_each(|region| self.context.check_region(region)).or_report(diags)?;
         let mut found = adopt::running_jobs(cloud, &project, region.as_deref()).await.or_report(diags)?;
         found.retain(|(_, job)| job.name.starts_with(&name_prefix));
         found.truncate(limit);

@@ -17,10 +17,10 @@ use std::sync::Arc;
 use super::context::Context;
 use super::report::{OrReport, report};
 use super::values::{self, known, object, text};
-use crate::pipeline::config::spec::{DEFAULT_LABELS, SECRET_PARAMETERS, Spec};
+use crate::pipeline::config::spec::{SECRET_PARAMETERS, Spec};
 use crate::pipeline::values::problem::{Problem, Severity};
 use crate::plugin::schema::AttributeConstraint;
-use crate::plugin::value::{Dynamic, Known, Object, Value};
+use crate::plugin::value::{Known, Object, Value};
 use crate::plugin::{Diagnostics, Private};
 use crate::rollout::{self, Outcome, adopt};
 use names::Names;
@@ -64,12 +64,7 @@ impl JobResource {
     fn interpret(&self, config: Object) -> (Object, Spec, Vec<Problem>) {
         let config = self.with_defaults(config);
         let mut arguments = values::arguments(&config);
-        if let Some(settings) = self.context.settings() {
-            let entry = |(name, value): (String, Value<String>)| (name, value.map(Known::Text));
-            let labels: Dynamic =
-                settings.default_labels.clone().map(|labels| Known::Map(labels.into_iter().map(entry).collect()));
-            arguments.extend(values::arguments(&object([(DEFAULT_LABELS, labels)])));
-        }
+        arguments.extend(self.context.job_arguments());
         let (spec, problems) = Spec::read(&arguments);
         (config, spec, problems)
     }
@@ -99,7 +94,7 @@ impl JobResource {
             return Ok(stored);
         }
         let spec = self.interpret_state(state);
-        let location = self.context.location(spec.project, spec.region)?;
+        let location = self.context.unchecked_location(spec.project, spec.region)?;
         Ok(Stored::new(attributes::record(state, location, spec.settings)))
     }
 

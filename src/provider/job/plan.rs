@@ -41,6 +41,7 @@ impl JobResource {
         }
         let location =
             project.as_option().zip(region.as_option()).map(|(project, region)| Location { project, region });
+        report(diags, self.context.check_places(&spec, location.as_ref(), None));
         self.check_launch(diags, location.as_ref(), &spec).await;
         forget(&mut planned, OF_THE_JOB.into_iter().chain(OF_A_ROLLOUT).chain(["owner_id"]));
         let summary = known_if(has_certain_words(&planned, &spec), summary::of_create(&spec.controls));
@@ -100,6 +101,7 @@ impl JobResource {
             forget(&mut planned, OF_THE_JOB.into_iter().chain(OF_A_ROLLOUT));
             let name = planner::launch_name(record, &spec, plan.action);
             planned.insert("job_name".to_owned(), known_if(is_certain && !spec.is_unknown(fields::NAME), name));
+            report(diags, self.context.check_places(&spec, location.as_ref(), Some(record)));
             self.check_launch(diags, location.as_ref(), &spec).await;
         } else if plan.resumes {
             forget(&mut planned, OF_A_ROLLOUT);

@@ -1,6 +1,7 @@
 //! Each setting, declared once for both the schema and the reader.
 
 use crate::google::Service;
+use crate::pipeline::config::spec;
 use crate::pipeline::values::problem::or_list;
 use crate::plugin::schema::{Attribute, AttributeConstraint, AttributeType, Block, Description, NestedBlock, Schema};
 
@@ -63,6 +64,13 @@ pub const REGION: Setting = Setting::new("region", Kind::Text, "The region of re
 pub const ZONE: Setting =
     Setting::new("zone", Kind::Text, "Gives the region when nothing else does. It is never sent as a job's zone.")
         .or_env(&["GOOGLE_ZONE", "GCLOUD_ZONE", "CLOUDSDK_COMPUTE_ZONE"]);
+
+pub const EXTRA_REGIONS: Setting = Setting::new(
+    "extra_regions",
+    Kind::List,
+    "Regions that are newer than this release. Any other region that it does not know is refused, because Dataflow \
+     would take it for us-central1.",
+);
 
 pub const CREDENTIALS: Setting = Setting::new(
     "credentials",
@@ -147,6 +155,20 @@ pub const UNIVERSE_DOMAIN: Setting = Setting::new(
 pub const DEFAULT_LABELS: Setting =
     Setting::new("default_labels", Kind::Map, "Labels for every job. A job's own `labels` take precedence.");
 
+pub const ATTRIBUTION: Setting = Setting::new(
+    spec::ATTRIBUTION,
+    Kind::Flag,
+    "Whether each job launched from now on gets the label `goog-terraform-provisioned`, if it has room for one more. \
+     The default is `false`. Changing it restarts nothing.",
+);
+
+pub const ATTRIBUTION_STRATEGY: Setting = Setting::new(
+    "terraform_attribution_label_addition_strategy",
+    Kind::Text,
+    "`CREATION_ONLY` or `PROACTIVE`. Both mean the same here: a job's labels are fixed when it is launched, and none \
+     is restarted for this label.",
+);
+
 pub const DELETION_POLICY: Setting = Setting::new(
     "deletion_policy",
     Kind::Text,
@@ -181,6 +203,7 @@ pub fn schema() -> Schema {
         PROJECT,
         REGION,
         ZONE,
+        EXTRA_REGIONS,
         CREDENTIALS,
         ACCESS_TOKEN,
         IMPERSONATE,
@@ -192,6 +215,8 @@ pub fn schema() -> Schema {
         REQUEST_TIMEOUT,
         UNIVERSE_DOMAIN,
         DEFAULT_LABELS,
+        ATTRIBUTION,
+        ATTRIBUTION_STRATEGY,
         DELETION_POLICY,
     ];
     let settings = settings.into_iter().chain(ENDPOINTS.map(|(_, setting)| setting));

@@ -68,6 +68,7 @@ impl SnapshotResource {
     async fn look_up(&self, typed: &str) -> Result<Object> {
         let mut waiter = self.0.cloud()?.reader();
         let address = Address::parse(typed, |project, region| self.0.location(project, region))?;
+        self.0.check_region(&address.location.region)?;
         waiter.begin(format!("reading snapshot {}", address.id));
         let found = snapshot::find(&waiter, &address.location, &address.id).await?.ok_or_else(|| {
             Problem::error("", "No such snapshot")

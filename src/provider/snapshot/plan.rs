@@ -16,6 +16,9 @@ use crate::provider::values::{arguments, known, text};
 const DEFAULT_TTL: Duration = Duration::from_secs(7 * 24 * 3600);
 
 pub fn create(context: &Context, mut config: Object) -> Result<Object, Problem> {
+    if let Some(region) = text(&config, "region") {
+        context.check_region(&region.to_lowercase())?;
+    }
     let inherited = |value: Value<String>| value.map(Into::into);
     for (name, attribute) in schema().block.attributes {
         let value = config.entry(name.clone()).or_default();

@@ -9,7 +9,7 @@ use crate::google::{Google, Job, Location};
 use crate::pipeline::config::spec::Spec;
 use crate::pipeline::job::fields;
 use crate::pipeline::job::settings::{self, PARAMETERS, PIPELINE_OPTIONS};
-use crate::pipeline::state::readback::agrees;
+use crate::pipeline::state::readback::option_agrees;
 use crate::pipeline::values::secrets::{Redactor, list_items, looks_secret};
 
 /// What to say in place of the text that [`Censor::show`] withholds.
@@ -56,7 +56,7 @@ impl Censor {
         let is_open = |name: &str, value: &str| {
             let key = settings::key(PARAMETERS, name);
             let configured = spec.and_then(|spec| spec.settings.get(&key));
-            is_public(name) || configured.is_some_and(|configured| agrees(&key, configured, value))
+            is_public(name) || configured.is_some_and(|configured| option_agrees(configured, value))
         };
         let mut suspect = |name: &str, value: &str| {
             if !is_open(name, value) {

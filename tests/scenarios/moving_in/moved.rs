@@ -71,7 +71,7 @@ fn a_flex_job_moves_in_and_what_the_service_chose_is_never_sent() {
     world.job_from(Kind::Flex, "v2", FLEX_SETTINGS).roll_out("in_place");
     let sent = world.last_launch().environment;
     let sent: Vec<_> = sent.as_object().unwrap().keys().collect();
-    assert_eq!(sent, ["additionalExperiments", "additionalUserLabels", "machineType", "maxWorkers"]);
+    assert_eq!(sent, ["additionalUserLabels", "machineType", "maxWorkers"]);
 }
 
 #[test]

@@ -16,3 +16,11 @@ fn a_host_projects_subnetwork_of_the_same_name_is_rolled_out() {
     assert_eq!(world.last_launch().environment["subnetwork"], link("host"));
     on("main").plan().has_action("in_place");
 }
+
+#[test]
+fn a_short_name_beside_another_projects_link_is_refused() {
+    let world = World::new();
+    let both = |project| format!("subnetwork = \"main\"\nparameters = {{ subnetwork = \"{}\" }}", link(project));
+    world.job(Kind::Flex, &both(PROJECT)).plan().has_changes();
+    world.job(Kind::Flex, &both("host")).plan().failed().says("subnetwork is set twice");
+}

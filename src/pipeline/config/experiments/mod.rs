@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use self::options::Options;
+pub use self::spelling::is_ours;
 use crate::pipeline::job::mode::{AT_LEAST_ONCE, EXACTLY_ONCE, Mode};
 use crate::pipeline::values::problem::Problem;
 
@@ -19,6 +20,10 @@ pub const STOP_LIMIT: &str = "parallel_replace_job_max_stop_duration";
 pub const CANCEL_AT_LIMIT: &str = "parallel_replace_job_cancel_on_drain_timeout";
 pub const PREALLOCATE: &str = "parallel_replace_job_preallocate_compute_resources";
 pub const UPSERT: &str = "create_or_update_job";
+/// The names of Beam's options that hold experiments, joined by commas.
+pub const ALIASES: [&str; 5] =
+    ["experiments", "experiment", "dataflowServiceOptions", "dataflow_service_options", "dataflow_service_option"];
+
 /// How long the service lets the old job drain, and whether it then cancels it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StopLimit {

@@ -17,8 +17,8 @@ fn options() -> impl Iterator<Item = &'static str> {
 
 /// Splits a list that was pasted as one string, but only if it holds an option of ours: other values may hold commas.
 pub fn pasted_entries(text: &str) -> Vec<&str> {
-    let is_ours = |piece| known_option(piece).is_some() || misspelt_option(piece).is_some();
-    if !text.contains(',') || !text.split(',').any(is_ours) {
+    let is_option = |piece| known_option(piece).is_some() || misspelt_option(piece).is_some();
+    if !text.contains(',') || !text.split(',').any(is_option) {
         return vec![text];
     }
     // No experiment starts with a digit, so the comma in `1h,30m` belongs to the value.
@@ -29,6 +29,11 @@ pub fn pasted_entries(text: &str) -> Vec<&str> {
 
 pub fn known_option(entry: &str) -> Option<&'static str> {
     options().find(|option| option.eq_ignore_ascii_case(name_of(entry)))
+}
+
+/// Whether `entry` is plainly meant as one of our options, and not as a pipeline's own option of a similar name.
+pub fn is_ours(entry: &str) -> bool {
+    known_option(entry).is_some() || (in_family(entry).is_some() && misspelt_option(entry).is_some())
 }
 
 /// The option that `entry` misspells, or parts from its value with something other than `=`.

@@ -2,24 +2,29 @@
 
 use std::collections::BTreeSet;
 
+use super::engine::EngineNeed;
 use super::{SECRET_PARAMETERS, Spec, is_collection_alias};
 use crate::pipeline::config::controls::Strategy;
-use crate::pipeline::config::engine::EngineNeed;
 use crate::pipeline::job::fields::{self, FIELDS};
 use crate::pipeline::job::labels;
-use crate::pipeline::job::settings::{self, GREEN_SUFFIX, LABELS, PARAMETERS, TemplateKind};
+use crate::pipeline::job::settings::{
+    self, EXPERIMENTS, GREEN_SUFFIX, HIGH_AVAILABILITY, LABELS, PARAMETERS, TemplateKind,
+};
 use crate::pipeline::job::size;
 use crate::pipeline::values::forms::LONGEST_JOB_NAME;
 use crate::pipeline::values::input::Reader;
 use crate::pipeline::values::problem::{Problem, excerpt};
+use crate::pipeline::values::rejection::Rejection;
 
-const MOST_LABELS: usize = 64 - labels::LABEL_COUNT;
+const MOST_LABELS: usize = size::MOST_LABELS - labels::LABEL_COUNT;
+const VALIDATE_ONLY: &str = "graph_validate_only";
 
 pub fn check(spec: &Spec, automated: bool, reader: &mut Reader) {
     check_name(spec, reader);
     check_template(spec, reader);
     check_workers(spec, reader);
     check_streaming_engine(spec, automated, reader);
+    check_experiments(spec, reader);
     check_labels(spec, reader);
     check_secrets(spec, reader);
     reader.problems.extend(size::check_size(&spec.settings, &spec.secrets));
@@ -29,6 +34,13 @@ fn check_name(spec: &Spec, reader: &mut Reader) {
     if !reader.is_set(fields::NAME) {
         reader
             .report(Problem::error(fields::NAME, "Missing name").cause("`name` is empty.").fix("Give the job a name."));
+    }
+    let name = spec.settings.name();
+    if name.contains('_') && matches!(spec.settings.template(), Some((TemplateKind::Flex, _))) {
+        let fix = format!("`{}` would do.", excerpt(&name.replace('_', "-")));
+        reader.report(
+            Rejection::new("has an underscore, which a Flex template's job may not", fix).at(fields::NAME, name),
+        );
     }
     let longest = LONGEST_JOB_NAME - GREEN_SUFFIX.len();
     if matches!(spec.controls.strategy, Strategy::BlueGreen { .. }) && spec.settings.name().len() > longest {
@@ -94,6 +106,37 @@ fn check_streaming_engine(spec: &Spec, automated: bool, reader: &mut Reader) {
             Problem::error(fields::STREAMING_ENGINE, "Streaming Engine is needed")
                 .cause(format!("{need} works only with Streaming Engine, but `enable_streaming_engine` is false."))
                 .fix("Set `enable_streaming_engine = true`, or remove what needs it."),
+        );
+    }
+}
+
+fn check_experiments(spec: &Spec, reader: &mut Reader) {
+    if let Some(target) = spec.controls.target.as_ref().filter(|_| spec.controls.upsert) {
+        reader.report(
+            Problem::error(EXPERIMENTS, "Target job conflicts with the upsert")
+                .cause(format!(
+                    "`{}` takes over a job of another name, but `create_or_update_job` and \
+                     `create_ignore_already_exists` take over the job of the same name.",
+                    excerpt(&target.entry())
+                ))
+                .fix("Remove the target, or the upsert. A create takes over only one job."),
+        );
+    }
+    if spec.settings.has_experiment(VALIDATE_ONLY) {
+        reader.report(
+            Problem::error(EXPERIMENTS, "The job would never run")
+                .cause(format!("With `{VALIDATE_ONLY}`, Dataflow checks the job's graph and then ends it."))
+                .fix("Remove the entry. An update in place that is incompatible leaves the old job running anyway."),
+        );
+    }
+    let zone = [fields::WORKER_ZONE, fields::ZONE].into_iter().find(|zone| spec.settings.get(zone).is_some());
+    if let Some(zone) = zone.filter(|_| spec.settings.has_experiment(HIGH_AVAILABILITY)) {
+        reader.report(
+            Problem::error(zone, "High availability conflicts with a zone")
+                .cause(format!(
+                    "`{HIGH_AVAILABILITY}` spreads workers over the region, but `{zone}` keeps them in one zone."
+                ))
+                .fix("Remove one of them."),
         );
     }
 }

@@ -1,11 +1,15 @@
 //! What a configuration asks for: its arguments read into job settings and rollout controls.
 
 mod checks;
+mod engine;
+mod places;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use engine::EngineNeed;
+
 use super::controls::Controls;
-use super::experiments;
+use super::{experiments, pipeline_options};
 use crate::pipeline::job::fields::{self, FIELDS, Field, Impact};
 use crate::pipeline::job::mode::Mode;
 use crate::pipeline::job::settings::{
@@ -14,19 +18,19 @@ use crate::pipeline::job::settings::{
 use crate::pipeline::values::input::{Arguments, Input, Reader};
 use crate::pipeline::values::problem::Problem;
 use crate::pipeline::values::secrets::{self, Secrets};
-use crate::pipeline::values::{forms, region};
+use crate::pipeline::values::{forms, links, region};
 
 pub const SECRET_PARAMETERS: &str = "parameters_wo";
 pub const TRANSFORM_NAMES: &str = "transform_name_mapping";
-/// The provider's labels, which the provider layer adds to the resource's arguments.
+// The provider's settings that the provider layer adds to the resource's arguments.
 pub const DEFAULT_LABELS: &str = "default_labels";
-/// The keys of `parameters` that hold experiments, joined by commas.
-const EXPERIMENT_ALIASES: [&str; 5] =
-    ["experiments", "experiment", "dataflowServiceOptions", "dataflow_service_options", "dataflow_service_option"];
+pub const DEFAULT_PROJECT: &str = "default_project";
+pub const DEFAULT_REGION: &str = "default_region";
+pub const ATTRIBUTION: &str = "add_terraform_attribution_label";
 
 /// Whether the key `name` of `parameters` stands for the experiments or the labels.
 pub fn is_collection_alias(name: &str) -> bool {
-    name == LABELS || EXPERIMENT_ALIASES.contains(&name)
+    name == LABELS || experiments::ALIASES.contains(&name)
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -42,6 +46,8 @@ pub struct Spec {
     pub unknown_secrets: BTreeSet<String>,
     pub transform_names: BTreeMap<String, String>,
     pub controls: Controls,
+    /// Each launch carries hashicorp/google's attribution label. It is no setting, so asking for it restarts nothing.
+    pub is_attributed: bool,
     /// Of the fields that need a fresh job, those set by their own argument and not only by an alias in `parameters`.
     pub stated: BTreeSet<&'static str>,
     /// The same, for the configuration that was last applied.
@@ -70,20 +76,24 @@ impl Spec {
         if draft.reader.is_unknown("rollout.replay") {
             draft.unknown.insert("rollout.replay".to_owned());
         }
+        let (in_effect, problems) =
+            pipeline_options::unpack(&draft.settings, |field, left, right| draft.is_same(field, left, right));
+        draft.reader.problems.extend(problems);
         let spec = Self {
+            is_attributed: draft.reader.flag(ATTRIBUTION),
             project,
             region,
             secrets: Secrets(draft.known_entries(SECRET_PARAMETERS)),
             unknown_secrets: draft.unknown_secrets(),
             transform_names: draft.known_entries(TRANSFORM_NAMES),
-            settings: draft.settings,
+            settings: in_effect,
             unknown: draft.unknown,
             controls,
             stated: stated(arguments),
             stated_before: BTreeSet::new(),
         };
         checks::check(&spec, experiments.automated, &mut draft.reader);
-        (spec, draft.reader.problems)
+        (Self { settings: draft.settings, ..spec }, draft.reader.problems)
     }
 
     /// The spec as a change to a pipeline whose arguments were `prior`.
@@ -95,6 +105,11 @@ impl Spec {
         let argument = settings::argument_of(key);
         [&self.unknown, &self.unknown_secrets].iter().any(|keys| keys.contains(key) || keys.contains(argument))
             || (key == MODE && self.settings.mode().is_none() && !knows_all_experiments(&self.unknown))
+    }
+
+    /// Whether a map or list that is not known until apply may hold any field under its alias.
+    pub fn may_hide_aliases(&self) -> bool {
+        self.unknown.contains(PARAMETERS) || self.unknown.contains(PIPELINE_OPTIONS)
     }
 
     /// Hides write-only values, and those of parameters and options with secret-sounding names, in words from the service.
@@ -143,11 +158,8 @@ impl<'a> Draft<'a> {
     }
 
     fn set_field(&mut self, field: &'static Field, value: String, origin: &str) {
-        // The provider's project and region are not seen here, so a short link equals a full one only beside the resource's.
-        let stated = |name| self.reader.text(name).unwrap_or_default();
-        let place = self.settings.place(stated("project"), stated("region"));
         match (self.settings.get(field.name), self.origins.get(field.name)) {
-            (Some(earlier), Some(other)) if !field.form.same(earlier, &value, place) => self.reader.report(
+            (Some(earlier), Some(other)) if !self.is_same(field, earlier, &value) => self.reader.report(
                 Problem::error(origin, format!("{} is set twice", field.name))
                     .cause(format!("`{other}` and `{origin}` mean the same option, but have different values."))
                     .fix("Remove one of them."),
@@ -158,6 +170,17 @@ impl<'a> Draft<'a> {
                 self.origins.insert(field.name, origin.to_owned());
             }
         }
+    }
+
+    /// `validate` does not see the provider's project and region, so it takes a full link to be in them.
+    fn is_same(&self, field: &Field, left: &str, right: &str) -> bool {
+        let part = |name, default, collection| {
+            let known = self.reader.text(name).or(self.reader.text(default));
+            known.or(links::named_in([left, right], collection)).unwrap_or_default().to_lowercase()
+        };
+        let (project, region) =
+            (part("project", DEFAULT_PROJECT, "projects"), part("region", DEFAULT_REGION, "regions"));
+        field.form.same(left, right, self.settings.place(project.trim_start_matches("projects/"), &region))
     }
 
     /// The entries of a map argument. If the whole map is unknown, `counts_as` is marked so.
@@ -220,10 +243,12 @@ impl<'a> Draft<'a> {
                     Err(rejection) => self.reader.report(rejection.at(&key, text)),
                 },
                 (Some(field), None) => drop(self.unknown.insert(field.name.to_owned())),
-                (None, Some(text)) if EXPERIMENT_ALIASES.contains(&name) => {
+                (None, Some(text)) if experiments::ALIASES.contains(&name) => {
                     self.experiment_entries.extend(text.split(','))
                 }
-                (None, None) if EXPERIMENT_ALIASES.contains(&name) => drop(self.unknown.insert(EXPERIMENTS.to_owned())),
+                (None, None) if experiments::ALIASES.contains(&name) => {
+                    self.unknown.insert(EXPERIMENTS.to_owned());
+                }
                 (None, Some(text)) if name == LABELS => match forms::labels(text) {
                     Ok(labels) => self.aliased_labels.extend(labels),
                     Err(rejection) => self.reader.report(rejection.at(&key, text)),
@@ -255,6 +280,10 @@ impl<'a> Draft<'a> {
         }
         for option in self.set(PIPELINE_OPTIONS) {
             self.settings.set(settings::key(PIPELINE_OPTIONS, option), "");
+        }
+        // An unknown option may turn out to be an experiment.
+        if self.unknown.contains(PIPELINE_OPTIONS) {
+            self.unknown.insert(EXPERIMENTS.to_owned());
         }
     }
 
@@ -294,11 +323,15 @@ impl<'a> Draft<'a> {
     }
 
     fn read_experiments(&mut self) -> experiments::Experiments {
-        let entries = self.set(EXPERIMENTS).into_iter().chain(self.experiment_entries.iter().copied());
-        let (parsed, problems) = experiments::parse(entries, knows_all_experiments(&self.unknown));
+        let mut entries = self.set(EXPERIMENTS);
+        entries.extend(&self.experiment_entries);
+        let all = entries.iter().copied().chain(pipeline_options::experiments(&self.settings));
+        let (parsed, problems) = experiments::parse(all, knows_all_experiments(&self.unknown));
         self.reader.problems.extend(problems);
-        self.settings.set_or_clear(MODE, parsed.mode.map(Mode::name));
-        for entry in &parsed.others {
+        // Those among the pipeline options are in the settings already.
+        let (listed, _) = experiments::parse(entries, false);
+        self.settings.set_or_clear(MODE, listed.mode.map(Mode::name));
+        for entry in &listed.others {
             self.settings.set(settings::key(EXPERIMENTS, entry), "");
         }
         parsed

@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use super::controls::Strategy;
-use super::spec::Spec;
-use super::template::Metadata;
+use super::Spec;
+use crate::pipeline::config::controls::Strategy;
+use crate::pipeline::config::metadata::Metadata;
 use crate::pipeline::job::fields::{self, Field};
 use crate::pipeline::job::mode::{AT_LEAST_ONCE, Mode};
-use crate::pipeline::job::settings::{EXPERIMENTS, Settings};
+use crate::pipeline::job::settings::{EXPERIMENTS, HIGH_AVAILABILITY, Settings};
 
 /// The experiments that turn the engine on, whatever the argument says.
 const ENGINE_EXPERIMENTS: [&str; 2] = ["enable_streaming_engine", "enable_windmill_service"];
@@ -37,18 +37,23 @@ fn in_flight_only() -> impl Iterator<Item = &'static Field> {
 }
 
 impl Settings {
-    fn engine_needs(&self) -> impl Iterator<Item = EngineNeed> {
-        let mode = (self.mode() == Some(Mode::AtLeastOnce)).then_some(AT_LEAST_ONCE);
-        let experiments =
-            mode.into_iter().chain(ENGINE_EXPERIMENTS.into_iter().filter(|name| self.has_experiment(name)));
-        let in_flight = in_flight_only().map(|field| field.name).filter(|name| self.get(name).is_some());
-        experiments.map(EngineNeed::Experiment).chain(in_flight.map(EngineNeed::InFlightSetting))
+    fn engine_needs(&self) -> Vec<EngineNeed> {
+        let settings = self.in_effect();
+        let mode = (settings.mode() == Some(Mode::AtLeastOnce)).then_some(AT_LEAST_ONCE);
+        let listed =
+            ENGINE_EXPERIMENTS.into_iter().chain([HIGH_AVAILABILITY]).filter(|name| settings.has_experiment(name));
+        let in_flight = in_flight_only().map(|field| field.name).filter(|name| settings.get(name).is_some());
+        mode.into_iter()
+            .chain(listed)
+            .map(EngineNeed::Experiment)
+            .chain(in_flight.map(EngineNeed::InFlightSetting))
+            .collect()
     }
 
     /// What a job with these settings must have: the argument, or else `true` if a setting needs the engine.
     pub fn streaming_engine(&self) -> Option<bool> {
-        let stated = self.get(fields::STREAMING_ENGINE).map(|value| value == "true");
-        stated.or(self.engine_needs().next().map(|_| true))
+        let stated = self.in_effect().get(fields::STREAMING_ENGINE).map(|value| value == "true");
+        stated.or(self.engine_needs().first().map(|_| true))
     }
 }
 
@@ -73,13 +78,13 @@ impl Spec {
     /// Whether the launch must ask for the engine although the configuration does not. `inherits_engine` says that it
     /// updates in place a job that has it, which cannot turn it off.
     pub fn must_ask_for_engine(&self, template: Option<&Metadata>, inherits_engine: bool) -> bool {
-        let is_asked_for = self.settings.get(fields::STREAMING_ENGINE).is_some()
-            || ENGINE_EXPERIMENTS.iter().any(|name| self.settings.has_experiment(name));
+        let settings = self.settings.in_effect();
+        let is_asked_for = settings.get(fields::STREAMING_ENGINE).is_some()
+            || ENGINE_EXPERIMENTS.iter().any(|name| settings.has_experiment(name));
         // These SDKs turn the engine on by themselves, and Go's may refuse the option.
-        let is_default = template
-            .and_then(|template| template.language.as_deref())
-            .is_some_and(|language| ["go", "python"].iter().any(|sdk| language.eq_ignore_ascii_case(sdk)))
-            && !self.settings.has_experiment("disable_streaming_engine");
+        let language = template.and_then(|template| template.language.as_deref()).unwrap_or_default();
+        let is_default = ["go", "python"].iter().any(|sdk| language.eq_ignore_ascii_case(sdk))
+            && !settings.has_experiment("disable_streaming_engine");
         !is_asked_for && !is_default && (inherits_engine || self.engine_needs().next().is_some())
     }
 }
