@@ -9,4 +9,5 @@ mod folders;
 mod modules;
 mod policy;
 mod sql;
+mod sql_variables;
 mod validity;

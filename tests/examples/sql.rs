@@ -91,8 +91,8 @@ fn the_merge_keeps_one_row_for_each_window_and_changes_nothing_that_readers_see(
              staged = templatefile("sql/staged.sql.tftpl", {
                columns = ["shop", "window_start", "cents", "currency"]
                staging = [
-                 { table = "v1", columns = ["shop", "window_start", "dollars"], select = { cents = "dollars * 100" } },
-                 { table = "v2", columns = ["currency", "cents", "window_start", "shop"], select = {} },
+                 { table = "v1", columns = ["shop", "window_start", "dollars"], select = { cents = "dollars * 100 -- to cents" } },
+                 { table = "v2", columns = ["Currency", "cents", "window_start", "shop"], select = {} },
                ]
              })
            }) }"#,

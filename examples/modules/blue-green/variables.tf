@@ -1,6 +1,11 @@
 variable "project" {
   description = "The project of every resource that the module creates."
   type        = string
+
+  validation {
+    condition     = can(regex("^[a-z0-9][-a-z0-9.:]*$", var.project))
+    error_message = "Give the project's id, which has only lowercase letters, digits and hyphens, after any \"domain:\"."
+  }
 }
 
 variable "region" {
@@ -107,6 +112,21 @@ variable "columns" {
     type = string
     mode = optional(string, "NULLABLE")
   }))
+
+  validation {
+    condition     = alltrue([for column in var.columns : can(regex("^[\\pL\\pN\\pM\\p{Pc}\\p{Pd} &%=+:'<>#|]{1,300}$", column.name))])
+    error_message = "A column's name may have up to 300 letters, digits, underscores, dashes, spaces and these: & % = + : ' < > # |"
+  }
+
+  validation {
+    condition     = length(distinct([for column in var.columns : lower(column.name)])) == length(var.columns)
+    error_message = "Give each column its own name. BigQuery ignores letter case."
+  }
+
+  validation {
+    condition     = !anytrue([for column in var.columns : can(regex("(?i)^facade_(candidates|ranked|preference|rank)$", column.name))])
+    error_message = "The module's SQL uses the names facade_candidates, facade_ranked, facade_preference and facade_rank. Choose another."
+  }
 
   validation {
     condition     = anytrue([for column in var.columns : column.name == "window_start" && upper(column.type) == "TIMESTAMP"])

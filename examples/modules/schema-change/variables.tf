@@ -1,6 +1,11 @@
 variable "project" {
   description = "The project of every resource that the module creates."
   type        = string
+
+  validation {
+    condition     = can(regex("^[a-z0-9][-a-z0-9.:]*$", var.project))
+    error_message = "Give the project's id, which has only lowercase letters, digits and hyphens, after any \"domain:\"."
+  }
 }
 
 variable "region" {
@@ -73,6 +78,21 @@ variable "columns" {
     type = string
     mode = optional(string, "NULLABLE")
   }))
+
+  validation {
+    condition     = alltrue([for column in var.columns : can(regex("^[\\pL\\pN\\pM\\p{Pc}\\p{Pd} &%=+:'<>#|]{1,300}$", column.name))])
+    error_message = "A column's name may have up to 300 letters, digits, underscores, dashes, spaces and these: & % = + : ' < > # |"
+  }
+
+  validation {
+    condition     = length(distinct([for column in var.columns : lower(column.name)])) == length(var.columns)
+    error_message = "Give each column its own name. BigQuery ignores letter case."
+  }
+
+  validation {
+    condition     = !anytrue([for column in var.columns : can(regex("(?i)^source_(candidates|ranked|precedence|rank)$", column.name))])
+    error_message = "The module's SQL uses the names source_candidates, source_ranked, source_precedence and source_rank. Choose another."
+  }
 }
 
 variable "key" {
@@ -118,10 +138,21 @@ variable "schemas" {
   }
 
   validation {
+    # Quoted text and comments go first, since they may hold anything.
+    condition = alltrue([
+      for expression in flatten([for schema in var.schemas : values(schema.select)]) : can(regex(
+        "^\\s*[^\\s;'\"`][^;'\"`]*$",
+        replace(expression, "/'(\\\\.|[^'\\\\])*'|\"(\\\\.|[^\"\\\\])*\"|`(\\\\.|[^`\\\\])*`|(--|#).*|(?s:/\\*.*?\\*/)/", "x"),
+      ))
+    ])
+    error_message = "Each value of `select` must be one SQL expression, with every quote closed and no semicolon."
+  }
+
+  validation {
     condition = alltrue([
       for schema in var.schemas : length(setsubtract(
-        [for column in var.columns : column.name if upper(column.mode) == "REQUIRED"],
-        concat(schema.columns[*].name, keys(schema.select)),
+        [for column in var.columns : lower(column.name) if upper(column.mode) == "REQUIRED"],
+        [for name in concat(schema.columns[*].name, keys(schema.select)) : lower(name)],
       )) == 0
     ])
     error_message = "Each schema must have, or `select`, every REQUIRED column of the principal table."
