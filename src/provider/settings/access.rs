@@ -142,7 +142,9 @@ fn impersonation(source: &mut Source) -> Option<Option<Impersonation>> {
 fn quota_project(source: &mut Source) -> Option<Option<String>> {
     let is_overridden = known(source.parsed(&declared::USER_PROJECT_OVERRIDE, flag));
     let project = known(source.parsed(&declared::BILLING_PROJECT, forms::project));
-    if is_overridden? == Some(true) { project } else { Some(None) }
+    let overriding = if is_overridden? == Some(true) { project? } else { None };
+    // Google's client libraries read this variable themselves, so it holds for hashicorp/google without the override.
+    Some(overriding.or_else(|| source.variable("GOOGLE_CLOUD_QUOTA_PROJECT")))
 }
 
 /// Also takes the short forms that hashicorp/google accepts from the environment.
