@@ -8,19 +8,19 @@ use serde_json::Value;
 use super::{Endpoints, Error, Result, Service};
 
 /// Far above the largest job description or page of a list.
-const MAX_ANSWER_BYTES: usize = 64 << 20;
+const MAX_ANSWER_BYTES: usize = 32 << 20;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// Not `Debug`: the body can hold secret parameters.
 #[derive(Clone)]
 pub(super) struct Call {
-    service: Service,
+    pub service: Service,
     pub method: Method,
     /// Escaped, and relative to the endpoint.
     pub path: String,
     query: String,
     body: Option<Bytes>,
-    first_bytes: Option<usize>,
+    pub first_bytes: Option<usize>,
     pub permissions: &'static [&'static str],
     pub is_repeatable: bool,
     /// The answer is an object's content, and an error is plain text.
@@ -82,6 +82,7 @@ impl Call {
         Self { is_download: true, max_answer_bytes, ..self.query("alt", "media") }
     }
 
+    /// The rest is dropped if it is sent all the same, as it is for an object that Cloud Storage decompresses.
     pub fn first_bytes(self, count: usize) -> Self {
         Self { first_bytes: Some(count), ..self }
     }

@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 use tokio::time::Instant;
 
+use super::answer;
 use super::call::Call;
 use super::clock::ServiceClock;
 use super::credentials::{Authorizer, QUOTA_PROJECT_HEADER};
@@ -27,6 +28,8 @@ const FIRST_RETRY_DELAY: Duration = Duration::from_millis(100);
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(4);
 /// Long enough to outlast a per-minute quota.
 const RETRY_BUDGET: Duration = Duration::from_secs(70);
+/// No more of an error is looked at.
+const MAX_ERROR_BYTES: usize = 1 << 20;
 
 /// A client for Dataflow, Cloud Storage, Pub/Sub and Cloud Monitoring. Clones share everything.
 ///
@@ -112,7 +115,15 @@ impl Google {
         let started = Instant::now();
         let mut is_first_retry = true;
         let had_unclear_attempt = AtomicBool::new(false);
-        (|| async { read(self.attempt(call).await?) })
+        let attempt = || async {
+            let content = self.attempt(call).await?;
+            // Only the outer error is retried: asking the wrong server again would not help.
+            match answer::check_is_googles(call, self.0.endpoints.get(call.service), &content) {
+                Ok(()) => read(content).map(Ok),
+                Err(error) => Ok(Err(error)),
+            }
+        };
+        attempt
             .retry(backoff)
             .when(|error: &Error| call.is_repeatable && error.is_transient())
             .adjust(|error, delay| {
@@ -125,6 +136,7 @@ impl Google {
                 had_unclear_attempt.fetch_or(error.may_have_acted(), Ordering::Relaxed);
             })
             .await
+            .flatten()
             .map_err(|error| error.in_call(call.permissions, had_unclear_attempt.load(Ordering::Relaxed)))
     }
 
@@ -147,7 +159,7 @@ impl Google {
         let response = outcome.map_err(Kind::Transport)?;
         shared.clock.observe(response.headers());
         if response.status().is_success() {
-            return Ok(response.into_body());
+            return answer::content(call, response);
         }
         let mut refusal = Refusal::read(&response.map(|body| without_token(&body, authorization.as_ref())));
         refusal.is_from_service |= call.is_download;
@@ -159,7 +171,8 @@ impl Google {
 fn without_token(body: &[u8], authorization: Option<&HeaderValue>) -> Bytes {
     let token = authorization.and_then(|header| header.to_str().ok()?.strip_prefix("Bearer "));
     // A placeholder for an emulator, such as `token`, would blot out the service's own words.
-    redact(&String::from_utf8_lossy(body), token.filter(|token| token.len() > 8)).into()
+    redact(&String::from_utf8_lossy(&body[..body.len().min(MAX_ERROR_BYTES)]), token.filter(|token| token.len() > 8))
+        .into()
 }
 
 impl fmt::Debug for Google {

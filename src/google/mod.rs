@@ -1,5 +1,6 @@
 //! Credentials, one retrying HTTP core, and typed clients for the Google services that we call.
 
+mod answer;
 mod call;
 mod client;
 mod clock;

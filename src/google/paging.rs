@@ -12,7 +12,9 @@ use super::error::Kind;
 use super::lenient::Lenient;
 use super::{Error, Google, Result};
 
-const MAX_PAGES: usize = 10_000;
+const MAX_PAGES: usize = 1_000;
+const MAX_ENTRIES: usize = 100_000;
+const MAX_MEBIBYTES: usize = 128;
 
 impl Google {
     /// Gives `visit` each entry under `field`, page after page, until the list ends or `visit` breaks.
@@ -23,20 +25,31 @@ impl Google {
         mut visit: impl FnMut(&Value) -> ControlFlow<()>,
     ) -> Result<()> {
         let mut seen_tokens = HashSet::new();
-        let mut token = None;
-        while seen_tokens.len() < MAX_PAGES && seen_tokens.insert(token.clone()) {
+        let (mut token, mut entries, mut bytes) = (None, 0, 0);
+        for _ in 0..MAX_PAGES {
             let page = self.send(&call.clone().optional_query("pageToken", token.as_deref()), read_page).await?;
-            token = page.field("nextPageToken")?.text();
+            bytes += page.bytes;
+            if bytes > MAX_MEBIBYTES << 20 {
+                return Err(too_long(field, format!("is larger than the limit of {MAX_MEBIBYTES} MiB")));
+            }
             for entry in page.entries(field) {
+                entries += 1;
+                if entries > MAX_ENTRIES {
+                    return Err(too_long(field, format!("has more than the limit of {MAX_ENTRIES} entries")));
+                }
                 if visit(&parse(entry)?).is_break() {
                     return Ok(());
                 }
             }
+            token = page.field("nextPageToken")?.text();
             if token.is_none() {
                 return Ok(());
             }
+            if !seen_tokens.insert(token.clone()) {
+                return Err(too_long(field, "repeats a page, so its pages never end".to_owned()));
+            }
         }
-        Err(Kind::Incomplete("its pages never end".to_owned()).into())
+        Err(too_long(field, format!("has more than the limit of {MAX_PAGES} pages")))
     }
 
     /// Every entry under `field` that `read` accepts.
@@ -52,16 +65,26 @@ impl Google {
     }
 }
 
+/// Not a passing error, since reading the list again would only meet the limit again.
+fn too_long(field: &str, why: String) -> Error {
+    Error::invalid(format!(
+        "the service's list of {field} {why}.\nIf the project does not have that much, check any custom endpoint or proxy."
+    ))
+}
+
 /// Entries stay text until their turn, because a parsed page takes ten times the memory.
-struct Page(HashMap<String, Box<RawValue>>);
+struct Page {
+    fields: HashMap<String, Box<RawValue>>,
+    bytes: usize,
+}
 
 impl Page {
     fn field(&self, name: &str) -> Result<Value> {
-        self.0.get(name).map_or(Ok(Value::Null), |text| parse(text))
+        self.fields.get(name).map_or(Ok(Value::Null), |text| parse(text))
     }
 
     fn entries(&self, name: &str) -> Vec<&RawValue> {
-        self.0.get(name).and_then(|list| serde_json::from_str(list.get()).ok()).unwrap_or_default()
+        self.fields.get(name).and_then(|list| serde_json::from_str(list.get()).ok()).unwrap_or_default()
     }
 }
 
@@ -70,7 +93,8 @@ fn parse(text: &RawValue) -> Result<Value> {
 }
 
 fn read_page(body: Bytes) -> Result<Page> {
-    let page = Page(serde_json::from_slice(&body).map_err(|_| Error::unreadable("it is not a JSON object"))?);
+    let fields = serde_json::from_slice(&body).map_err(|_| Error::unreadable("it is not a JSON object"))?;
+    let page = Page { fields, bytes: body.len() };
     // Dataflow reports gaps in the first field, and Monitoring in the other two.
     let (locations, unreachable, errors) =
         (page.field("failedLocation")?, page.field("unreachable")?, page.field("executionErrors")?);

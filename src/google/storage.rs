@@ -43,10 +43,9 @@ impl Google {
     /// The first `count` bytes, or all of a shorter object.
     pub async fn read_object_head(&self, gs_url: &str, count: usize) -> Result<Bytes> {
         match self.send(&get_object(gs_url)?.download(count.max(ROOM_FOR_AN_ERROR)).first_bytes(count), Ok).await {
-            Ok(content) => Ok(content.slice(..count.min(content.len()))),
             // An empty object satisfies no range.
             Err(error) if error.code() == Some(416) => Ok(Bytes::new()),
-            Err(error) => Err(error),
+            outcome => outcome,
         }
     }
 }

@@ -14,7 +14,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
 #[async_trait]
 pub trait Transport: Send + Sync {
-    /// Sends the request once, and reads at most `max_answer_bytes` of the answer's body.
+    /// Sends the request once, and may stop reading the answer's body once it has more than `max_answer_bytes`.
     async fn send(
         &self,
         request: http::Request<Bytes>,
@@ -88,10 +88,9 @@ impl Transport for HttpTransport {
         let mut answer = client.map_err(classify)?.execute(request).await.map_err(classify)?;
 
         let mut body = BytesMut::new();
-        while let Some(chunk) = answer.chunk().await.map_err(classify)? {
-            if body.len() + chunk.len() > max_answer_bytes {
-                return Err(TransportError::TooLarge(max_answer_bytes));
-            }
+        while body.len() <= max_answer_bytes
+            && let Some(chunk) = answer.chunk().await.map_err(classify)?
+        {
             body.extend_from_slice(&chunk);
         }
         let mut response = http::Response::new(body.freeze());

@@ -15,6 +15,7 @@ use tokio::net::TcpListener;
 #[derive(Clone, Debug)]
 pub struct Seen {
     pub path: String,
+    pub query: String,
     pub headers: HeaderMap,
     /// JSON, or a form as an object.
     pub body: Value,
@@ -63,7 +64,8 @@ impl Server {
             let (head, body) = request.into_parts();
             let body = axum::body::to_bytes(body, usize::MAX).await.unwrap();
             let body = serde_json::from_slice(&body).unwrap_or_else(|_| url::form_urlencoded::parse(&body).collect());
-            let request = Seen { path: head.uri.path().to_owned(), headers: head.headers, body };
+            let (path, query) = (head.uri.path().to_owned(), head.uri.query().unwrap_or_default().to_owned());
+            let request = Seen { path, query, headers: head.headers, body };
             let mut seen = seen.lock().unwrap();
             seen.push(request.clone());
             answer(&request, seen.iter().filter(|earlier| earlier.path == request.path).count())
