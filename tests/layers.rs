@@ -1,10 +1,14 @@
-//! Each layer of `src/` imports only those below it.
+//! Each layer of `src/` imports only those below it, and the modules inside a layer import one another one way.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use regex::Regex;
+
+/// In these layers, no folder at any depth has a circle of imports among its files and folders.
+const WITHOUT_CIRCLES: &[&str] = &["pipeline"];
 
 const TERRAFORM: [&str; 3] = ["tf_provider", "tonic", "prost"];
 const HTTP: [&str; 4] = ["reqwest", "http", "axum", "google_cloud_auth"];
@@ -37,57 +41,149 @@ fn files(path: PathBuf) -> Vec<PathBuf> {
 
 /// The words and punctuation of the code, without comments and literals.
 fn tokens(source: &str) -> Vec<&str> {
-    let token =
-        Regex::new(r##"(?s)//[^\n]*|r#".*?"#|\br"[^"]*"|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'|(\w+|::|\S)"##).unwrap();
-    token.captures_iter(source).filter_map(|found| Some(found.get(1)?.as_str())).collect()
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r##"(?s)//[^\n]*|r#".*?"#|\br"[^"]*"|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'|(\w+|::|\S)"##).unwrap()
+    });
+    TOKEN.captures_iter(source).filter_map(|found| Some(found.get(1)?.as_str())).collect()
 }
 
-/// The crate's top modules that are named by code which is `depth` modules below the crate's root.
-fn imports<'a>(tokens: &[&'a str], depth: usize) -> BTreeSet<&'a str> {
-    let climb = ["super", "::"].repeat(depth);
-    let roots = [&["crate", "::"][..], &["terraform_provider_dataflow", "::"], &climb];
-    let paths = (0..tokens.len()).flat_map(|at| roots.iter().filter_map(move |root| tokens[at..].strip_prefix(*root)));
-    paths.flat_map(first_segments).collect()
-}
+/// A path's segments. A module's path starts below the crate's root.
+type Segments<'a> = Vec<&'a str>;
 
-/// `a` of `a::b`, and `a` and `c` of `{a::{b}, c}`.
-fn first_segments<'a>(path: &[&'a str]) -> Vec<&'a str> {
-    let (mut segments, mut nesting, mut is_first) = (Vec::new(), 0, true);
-    for token in path {
-        match *token {
-            "{" => nesting += 1,
-            "}" => nesting -= 1,
-            "," => is_first = nesting == 1,
-            _ if std::mem::take(&mut is_first) => segments.push(*token),
-            _ => {}
-        }
-        if nesting == 0 {
-            break;
+/// Every path that the code names. `a::{b::c, d}` is two.
+fn paths<'a>(tokens: &[&'a str]) -> Vec<Segments<'a>> {
+    let (mut found, mut path, mut group_starts) = (Vec::new(), Vec::new(), Vec::new());
+    for pair in [&[""], tokens, &[""]].concat().windows(2) {
+        match (pair[0], pair[1]) {
+            (_, "::") => {}
+            ("::", "{") => group_starts.push(path.len()),
+            ("::", segment) => path.push(segment),
+            (_, token) => {
+                let shared = group_starts.last().copied().unwrap_or(0);
+                found.extend((path.len() > shared.max(1)).then(|| path.clone()));
+                if token == "}" {
+                    group_starts.pop();
+                }
+                path.truncate(group_starts.last().copied().unwrap_or(0));
+                if token.starts_with(|first: char| first.is_alphabetic() || "_*".contains(first)) {
+                    path.push(token);
+                }
+            }
         }
     }
-    segments
+    found
+}
+
+/// Each file's tokens, by its module's path, such as `pipeline::job`.
+struct Sources(BTreeMap<String, Vec<&'static str>>);
+
+impl Sources {
+    fn read() -> Self {
+        let code = files(source_root()).into_iter().filter(|file| file.extension().is_some_and(|it| it == "rs"));
+        let module = |file: &Path| {
+            let path = file.strip_prefix(source_root()).unwrap().with_extension("");
+            path.iter().map(|name| name.to_str().unwrap()).filter(|name| *name != "mod").collect::<Vec<_>>().join("::")
+        };
+        Self(code.map(|file| (module(&file), tokens(fs::read_to_string(file).unwrap().leak()))).collect())
+    }
+
+    fn of(modules: &[(&str, &'static str)]) -> Self {
+        Self(modules.iter().map(|&(module, text)| (module.to_owned(), tokens(text))).collect())
+    }
+
+    fn within<'a>(&'a self, layer: &'a str) -> impl Iterator<Item = Segments<'a>> {
+        self.0.keys().map(|module| module.split("::").collect::<Vec<_>>()).filter(move |module| module[0] == layer)
+    }
+
+    fn tokens(&self, module: &[&str]) -> &[&'static str] {
+        self.0.get(&module.join("::")).map_or(&[], Vec::as_slice)
+    }
+
+    /// The paths into this crate that a module names, from the crate's root.
+    fn imports<'a>(&'a self, module: &[&'a str]) -> Vec<Segments<'a>> {
+        let from_root = |path: Segments<'a>| {
+            let climbs = path.iter().take_while(|segment| **segment == "super").count();
+            match path[0] {
+                "crate" | "terraform_provider_dataflow" => Some(path[1..].to_vec()),
+                "super" => Some([&module[..module.len().saturating_sub(climbs)], &path[climbs..]].concat()),
+                "self" => Some([module, &path[1..]].concat()),
+                _ => self.is_module(&[module, &path[..1]].concat()).then(|| [module, &path].concat()),
+            }
+        };
+        paths(self.tokens(module)).into_iter().filter_map(from_root).filter(|path| !path.is_empty()).collect()
+    }
+
+    fn is_module(&self, path: &[&str]) -> bool {
+        self.0.contains_key(&path.join("::"))
+    }
+
+    /// The module that defines an item, which a folder's `mod.rs` may only pass on.
+    fn origin<'a>(&'a self, path: &[&'a str]) -> Segments<'a> {
+        let length = (1..=path.len()).take_while(|&length| self.is_module(&path[..length])).count();
+        let module = &path[..length];
+        let is_passed_on = |import: &Segments| {
+            import.last() == path.get(length) && import.len() > length + 1 && import.starts_with(module)
+        };
+        let child = self.imports(module).into_iter().filter(is_passed_on).find(|it| self.is_module(&it[..=length]));
+        child.map_or_else(|| module.to_vec(), |import| self.origin(&import))
+    }
+
+    /// Each import between two entries of a folder from which other such imports lead back.
+    fn circles(&self, layer: &str) -> Vec<String> {
+        let mut edges = BTreeSet::new();
+        for from in self.within(layer) {
+            for to in self.imports(&from).iter().map(|path| self.origin(path)) {
+                // The paths part at two entries of one folder, unless one module holds the other.
+                if let Some(fork) = from.iter().zip(&to).position(|(one, other)| one != other) {
+                    edges.insert((from[..=fork].join("::"), to[..=fork].join("::")));
+                }
+            }
+        }
+        let leads = |start: &String, goal: &String| {
+            let (mut seen, mut pending) = (BTreeSet::new(), vec![start]);
+            while let Some(next) = pending.pop() {
+                pending.extend(edges.iter().filter(|(from, to)| from == next && seen.insert(to)).map(|(_, to)| to));
+            }
+            seen.contains(goal)
+        };
+        edges.iter().filter(|(from, to)| leads(to, from)).map(|(from, to)| format!("{from} -> {to}")).collect()
+    }
 }
 
 #[test]
 fn each_layer_uses_only_what_lies_below_it() {
-    let names = layers().map(|(name, ..)| name);
+    let (sources, names) = (Sources::read(), layers().map(|(name, ..)| name));
     let mut faults = Vec::new();
     for (layer, allowed, forbidden) in layers() {
-        for file in files(source_root().join(layer)).iter().filter(|file| file.extension().is_some_and(|it| it == "rs"))
-        {
-            let source = fs::read_to_string(file).unwrap();
-            let (tokens, path) = (tokens(&source), file.strip_prefix(source_root()).unwrap());
-            let depth = path.components().count() - usize::from(path.ends_with("mod.rs"));
+        for module in sources.within(layer) {
             let is_above =
                 |name: &&str| (names.contains(name) || *name == "*") && *name != layer && !allowed.contains(name);
-            let code = format!(" {} ", tokens.join(" "));
+            let code = format!(" {} ", sources.tokens(&module).join(" "));
             let words =
                 forbidden.iter().copied().filter(|word| code.contains(&format!(" {} ", word.replace("::", " :: "))));
-            let used = imports(&tokens, depth).into_iter().filter(is_above).chain(words);
-            faults.extend(used.map(|name| format!("{} uses {name}", path.display())));
+            let used = sources.imports(&module).into_iter().map(|path| path[0]).filter(is_above).chain(words);
+            faults.extend(used.map(|name| format!("{} uses {name}", module.join("::"))));
         }
     }
     assert_eq!(faults, [""; 0]);
+}
+
+/// This also covers the programs and the tests, which are in no layer.
+#[test]
+fn only_the_plugin_imports_tf_provider() {
+    let code = ["src", "tests", "benches"].into_iter().flat_map(|folder| files(source_root().with_file_name(folder)));
+    let mut users = code.filter(|file| file.extension().is_some_and(|it| it == "rs")).collect::<Vec<_>>();
+    let is_user = |text: String| text.contains("tf_provider") && tokens(&text).contains(&"tf_provider");
+    users.retain(|file| is_user(fs::read_to_string(file).unwrap()));
+    let (inside, outside): (Vec<_>, Vec<_>) = users.iter().partition(|it| it.starts_with(source_root().join("plugin")));
+    assert!(!inside.is_empty() && outside.is_empty(), "{outside:?}");
+}
+
+#[test]
+fn no_folder_has_a_circle_of_imports() {
+    let sources = Sources::read();
+    let circles: Vec<_> = WITHOUT_CIRCLES.iter().flat_map(|layer| sources.circles(layer)).collect();
+    assert!(circles.is_empty(), "each of these imports is part of a circle:\n{}", circles.join("\n"));
 }
 
 #[test]
@@ -106,5 +202,24 @@ fn an_import_is_seen_however_it_is_written() {
         // crate::comment
         fn f() { g('"', "crate::text // \" "); terraform_provider_dataflow::e::h() }
     "#;
-    assert_eq!(imports(&tokens(source), 2), ["a", "b", "c", "d", "e"].into());
+    let sources = Sources::of(&[("top::file", source)]);
+    let imports: Vec<_> = sources.imports(&["top", "file"]).iter().map(|path| path.join("::")).collect();
+    assert_eq!(imports, ["a::x", "b::y", "b::z", "c", "d", "top::sibling", "e::h"]);
+}
+
+#[test]
+fn a_circle_is_seen_through_folders_and_re_exports() {
+    let circles = |last| {
+        Sources::of(&[
+            ("top", "pub use first::Item; const SHARED: u8 = 0;"),
+            ("top::first", "use crate::top::folder::inner::Other;"),
+            ("top::folder", ""),
+            ("top::folder::inner", "fn f() { super::super::last::g() }"),
+            ("top::last", last),
+        ])
+        .circles("top")
+    };
+    assert_eq!(circles("use super::SHARED;"), [""; 0]);
+    let circle = ["top::first -> top::folder", "top::folder -> top::last", "top::last -> top::first"];
+    assert_eq!(circles("use super::{SHARED, Item};"), circle);
 }
