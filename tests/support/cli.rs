@@ -1,8 +1,8 @@
 //! The CLI's commands. The first one in a world runs `init` for it.
 
 use std::path::PathBuf;
-use std::sync::LazyLock;
 use std::sync::atomic::Ordering;
+use std::sync::{LazyLock, OnceLock};
 
 use super::{ADDRESS, Plan, Run, Running, Value, World};
 
@@ -21,7 +21,9 @@ impl World {
 
     /// The CLI's major and minor version.
     pub fn cli_version(&self) -> (u32, u32) {
-        let report = Running::start(self.command(&*CLI).args(["version", "-json"])).wait().ok().json();
+        static REPORT: OnceLock<Value> = OnceLock::new();
+        let report =
+            REPORT.get_or_init(|| Running::start(self.command(&*CLI).args(["version", "-json"])).wait().ok().json());
         let mut numbers =
             report["terraform_version"].as_str().unwrap().split('.').map(|number| number.parse().unwrap());
         (numbers.next().unwrap(), numbers.next().unwrap())

@@ -71,9 +71,22 @@ impl<'a> Plan<'a> {
     /// Asserts that there are changes, with that `rollout_action`.
     #[track_caller]
     pub fn has_action(&self, action: &str) -> &Self {
-        let planned = self.has_changes().after("rollout_action");
-        self.expect(planned == action, &format!("rollout_action {action:?}, not {planned},"));
+        if self.has_changes().printed_action() != Some(action) {
+            let planned = self.after("rollout_action");
+            self.expect(planned == action, &format!("rollout_action {action:?}, not {planned},"));
+        }
         self
+    }
+
+    /// The new `rollout_action` of the job at `ADDRESS`, where the plan's text shows one. It saves a run of `show`.
+    fn printed_action(&self) -> Option<&str> {
+        let (_, actions) = self.stdout.split_once("will perform the following actions:")?;
+        let (_, change) = actions.split_once(&format!("\n  # {ADDRESS} "))?;
+        let (block, _) = change.split_once("\n    }")?;
+        let line = block.lines().find_map(|line| {
+            line.strip_prefix("      ~ rollout_action ").or_else(|| line.strip_prefix("      + rollout_action "))
+        })?;
+        line.strip_suffix('"')?.rsplit('"').next()
     }
 
     #[track_caller]

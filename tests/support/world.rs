@@ -127,6 +127,8 @@ impl World {
         // A command is over before it needs its memory back, so Go collects garbage only near the limit.
         self.set_env("GOGC", "off");
         self.set_env("GOMEMLIMIT", "512MiB");
+        // Other tests keep every core busy, so more threads would only spin.
+        self.set_env("GOMAXPROCS", "1");
         self.set_env("DATAFLOW_EMULATOR_HOST", self.emulator.address.to_string());
         for name in ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"] {
             self.set_env(name, self.sink.url(""));
