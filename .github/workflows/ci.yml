@@ -33,9 +33,22 @@ jobs:
         with:
           tofu_version: ${{ matrix.version }}
           tofu_wrapper: false
-      - run: make test demo check-docs
+      - run: make --old-file=debug-build test demo check-docs
         env:
           DATAFLOW_TEST_CLI: ${{ matrix.cli }}
+
+  oldest:
+    name: Test under terraform 1.5.7
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: Swatinem/rust-cache@v2
+      - uses: hashicorp/setup-terraform@v3
+        with:
+          terraform_version: 1.5.7
+          terraform_wrapper: false
+      - run: make test TEST_ARGS='--test scenarios versions::'
 
   lint:
     runs-on: ubuntu-latest

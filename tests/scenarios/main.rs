@@ -33,3 +33,4 @@ mod templates;
 mod unknowns;
 mod updates;
 mod upsert;
+mod versions;
