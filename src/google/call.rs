@@ -23,6 +23,8 @@ pub(super) struct Call {
     pub first_bytes: Option<usize>,
     pub permissions: &'static [&'static str],
     pub is_repeatable: bool,
+    /// Of a list of all regions, the only one whose part must be whole.
+    pub region_of_interest: Option<String>,
     /// The answer is an object's content, and an error is plain text.
     pub is_download: bool,
     pub max_answer_bytes: usize,
@@ -43,6 +45,7 @@ impl Call {
             first_bytes: None,
             permissions: &[],
             is_repeatable: true,
+            region_of_interest: None,
             is_download: false,
             max_answer_bytes: MAX_ANSWER_BYTES,
         })
@@ -71,6 +74,10 @@ impl Call {
 
     pub fn needs(self, permissions: &'static [&'static str]) -> Self {
         Self { permissions, ..self }
+    }
+
+    pub fn only_for_region(self, region: &str) -> Self {
+        Self { region_of_interest: Some(region.to_owned()), ..self }
     }
 
     /// For a call that would act twice if it arrived twice.

@@ -105,7 +105,7 @@ impl Google {
     }
 
     /// `read` is part of each attempt, so that a garbled answer is retried like a lost one.
-    pub(super) async fn send<T>(&self, call: &Call, read: fn(Bytes) -> Result<T>) -> Result<T> {
+    pub(super) async fn send<T>(&self, call: &Call, read: impl Fn(Bytes) -> Result<T>) -> Result<T> {
         let backoff = ExponentialBuilder::new()
             .with_min_delay(FIRST_RETRY_DELAY)
             .with_max_delay(MAX_RETRY_DELAY)

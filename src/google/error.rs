@@ -33,7 +33,7 @@ pub(super) enum Kind {
     ObjectTooLarge { url: String, limit: usize },
     #[error("no Google Cloud credentials could be obtained: {cause}")]
     Credentials { cause: String, transient: bool },
-    /// The caller's input cannot be put in a request.
+    /// The caller's input cannot be put in a request, or an answer is past a limit.
     #[error("{0}")]
     Invalid(String),
 }
@@ -152,16 +152,22 @@ impl Error {
     }
 
     fn advice(&self) -> String {
+        let has_reason = |reason: &str| self.refusal().is_some_and(|refusal| refusal.reasons.iter().any(|it| it == reason));
+        if self.refusal().is_some_and(|refusal| !refusal.is_from_service) && !self.is_transient() {
+            return "\nThis answer is not in Google's format. Check any custom endpoint or proxy.".to_owned();
+        }
         match (self.code(), self.permissions) {
+            (Some(403), _) if has_reason("SERVICE_DISABLED") => {
+                "\nThe API is switched off in the project that the message names, so no permission would help. Enable it \
+                 there. If that is not the job's project, check `user_project_override` and `billing_project`."
+                    .to_owned()
+            }
             (Some(401), _) => "\nThe credentials were not accepted. A fixed access token is never renewed and usually \
                                expires after an hour: get a new one, or use credentials that renew themselves."
                 .to_owned(),
             (Some(403), [one]) if self.is_denied() => format!("\nThis call needs the permission {one}."),
             (Some(403), many @ [_, ..]) if self.is_denied() => {
                 format!("\nThis call needs the permissions {}.", many.join(", "))
-            }
-            (Some(404), _) if !self.is_not_found() => {
-                "\nThis answer is not in Google's format. Check any custom endpoint or proxy.".to_owned()
             }
             _ => String::new(),
         }

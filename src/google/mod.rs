@@ -10,6 +10,7 @@ mod endpoint;
 mod error;
 mod lenient;
 mod monitoring;
+mod objection;
 mod pacer;
 mod paging;
 mod pubsub;
@@ -27,7 +28,8 @@ pub use dataflow::{
 pub use endpoint::{Endpoint, EndpointError, Endpoints, Service};
 pub use error::{Error, Result};
 pub use monitoring::Sample;
-pub use pubsub::{PubsubSnapshot, SeekTarget, Subscription};
+pub use objection::objection_in_log;
+pub use pubsub::{PubsubSnapshot, Subscription};
 pub use refusal::ParameterViolation;
 pub use settings::{
     Credentials, DEFAULT_REQUEST_TIMEOUT, DEFAULT_UNIVERSE, ExternalCredentials, Impersonation, Secret, Settings,

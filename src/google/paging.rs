@@ -26,8 +26,9 @@ impl Google {
     ) -> Result<()> {
         let mut seen_tokens = HashSet::new();
         let (mut token, mut entries, mut bytes) = (None, 0, 0);
+        let read = |body| read_page(body, call.region_of_interest.as_deref());
         for _ in 0..MAX_PAGES {
-            let page = self.send(&call.clone().optional_query("pageToken", token.as_deref()), read_page).await?;
+            let page = self.send(&call.clone().optional_query("pageToken", token.as_deref()), read).await?;
             bytes += page.bytes;
             if bytes > MAX_MEBIBYTES << 20 {
                 return Err(too_long(field, format!("is larger than the limit of {MAX_MEBIBYTES} MiB")));
@@ -92,13 +93,14 @@ fn parse(text: &RawValue) -> Result<Value> {
     serde_json::from_str(text.get()).map_err(|_| Error::unreadable("part of it is not valid JSON"))
 }
 
-fn read_page(body: Bytes) -> Result<Page> {
+fn read_page(body: Bytes, region_of_interest: Option<&str>) -> Result<Page> {
     let fields = serde_json::from_slice(&body).map_err(|_| Error::unreadable("it is not a JSON object"))?;
     let page = Page { fields, bytes: body.len() };
     // Dataflow reports gaps in the first field, and Monitoring in the other two.
     let (locations, unreachable, errors) =
         (page.field("failedLocation")?, page.field("unreachable")?, page.field("executionErrors")?);
     let locations = locations.items().iter().map(|location| &location["name"]);
+    let locations = locations.filter(|name| region_of_interest.zip(name.as_str()).is_none_or(|(ours, name)| ours == name));
     let errors = errors.items().iter().map(|error| &error["message"]);
     let gaps: Vec<_> = (locations.chain(unreachable.items()).chain(errors))
         .map(|gap| gap.as_str().unwrap_or("an unnamed location"))

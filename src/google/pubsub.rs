@@ -7,6 +7,7 @@ use http::Method;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use crate::pipeline::config::controls::SeekTarget;
 use super::call::Call;
 use super::lenient::Lenient;
 use super::{Error, Google, Result, Service};
@@ -27,12 +28,6 @@ pub struct PubsubSnapshot {
     pub topic: Option<String>,
     pub expire_time: Option<Timestamp>,
     pub labels: BTreeMap<String, String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum SeekTarget {
-    Snapshot(String),
-    Time(Timestamp),
 }
 
 impl Google {

@@ -17,6 +17,8 @@ pub struct ObjectInfo {
     /// `crc32c:…`, else `md5:…`. Unlike the generation, it survives an upload of the same bytes.
     pub content_hash: Option<String>,
     pub generation: Option<u64>,
+    /// When this content was written.
+    pub written: Option<jiff::Timestamp>,
 }
 
 impl Google {
@@ -27,6 +29,7 @@ impl Google {
             size: object["size"].count(),
             content_hash: hash("crc32c", "crc32c").or_else(|| hash("md5", "md5Hash")),
             generation: object["generation"].count(),
+            written: object["timeCreated"].time(),
         })
     }
 

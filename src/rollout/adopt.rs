@@ -9,10 +9,11 @@ use super::cache::region::PARALLEL_READS;
 use super::cloud::Cloud;
 use super::failure::Result;
 use super::inspect::{self, Search, StateFilter};
-use super::messages;
 use super::read::jobs;
-use super::waiter::{Pace, Waiter};
-use super::{drift, lineage};
+use super::waiter::Waiter;
+use crate::pipeline::progress::decision::Pace;
+use crate::pipeline::state::situation::fate;
+use super::drift;
 use crate::google::{Job, JobFilter, JobState, JobType, Location};
 use crate::pipeline::job::fields;
 use crate::pipeline::job::settings::{GREEN_SUFFIX, short_hash};
@@ -64,7 +65,7 @@ async fn find_live(waiter: &mut Waiter<'_>, location: &Location, wanted: &str) -
             (_, None) => {
                 return refuse(format!(
                     "Job {id} {}, and only a live job can be managed.",
-                    messages::fate(job.state.name())
+                    fate(job.state.name())
                 ));
             }
         }
@@ -74,8 +75,7 @@ async fn find_live(waiter: &mut Waiter<'_>, location: &Location, wanted: &str) -
 
 /// Whether the job got its suffix from a blue-green release, and not from its configuration.
 pub fn is_green(job: &Job) -> bool {
-    job.name.ends_with(GREEN_SUFFIX)
-        && jobs::stamp(job).is_some_and(|stamp| stamp.blue_green && !stamp.is_cloned_to(&job.name))
+    jobs::stamp(job).is_some_and(|labels| labels.is_green(&job.name))
 }
 
 fn not_found(location: &Location, wanted: &str) -> Problem {
@@ -96,7 +96,7 @@ pub async fn adopt(waiter: &Waiter<'_>, location: &Location, job: &Job) -> Resul
     let described = jobs::readback(&job);
     let owner = stamp.as_ref().map_or_else(|| owner_of(&job.id), |stamp| stamp.owner.clone());
     let mut record = Record::new(owner, location.project.clone(), location.region.clone(), &job.name);
-    lineage::observe(&mut record.job, &job);
+    record.job.note(&jobs::seen(&job));
     drift::note_description(&mut record.job, &described);
     let mut evidence = described.evidence(!record.job.has_secrets);
     let name = job.name.strip_suffix(GREEN_SUFFIX).filter(|_| is_green(&job));
@@ -159,7 +159,7 @@ pub async fn adopt_all(cloud: &Cloud, found: Vec<(Location, Job)>) -> Result<Vec
 /// A record that only says which job it is.
 pub fn sketch(location: Location, job: &Job) -> Record {
     let mut record = Record::new(owner_of(&job.id), location.project, location.region, &job.name);
-    lineage::observe(&mut record.job, job);
+    record.job.note(&jobs::seen(&job));
     record.deployed.set(fields::NAME, job.name.as_str());
     record
 }

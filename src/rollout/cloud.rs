@@ -1,5 +1,6 @@
 //! What every operation in one plugin process shares.
 
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::cache::limits::Limits;
@@ -11,6 +12,8 @@ pub struct Cloud {
     pub google: Google,
     /// Cancelled by Ctrl-C or a stop request.
     pub(super) stop: CancellationToken,
+    /// When the provider was configured, which in an apply is when that began.
+    pub(super) started: Instant,
     pub(super) regions: Regions,
     pub(super) limits: Limits,
     pub(super) templates: Templates,
@@ -19,6 +22,7 @@ pub struct Cloud {
 impl Cloud {
     pub fn new(google: Google, stop: CancellationToken) -> Self {
         Self {
+            started: Instant::now(),
             regions: Regions::new(google.clone(), stop.clone()),
             limits: Limits::new(google.clone()),
             templates: Templates::new(google.clone()),

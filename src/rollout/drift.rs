@@ -6,8 +6,7 @@ use jiff::Timestamp;
 
 use super::cache::limits::{self, Samples};
 use super::cloud::Cloud;
-use super::read::jobs;
-use super::survey::location;
+use super::read::jobs::{self, location};
 use crate::google::{self, Job};
 use crate::pipeline::job::fields;
 use crate::pipeline::job::mode::Mode;

@@ -11,7 +11,6 @@ use super::waiter::Waiter;
 use crate::google::{Job, JobFilter, Location};
 use crate::pipeline::values::problem::{Problem, near_miss};
 
-pub use super::read::metrics::OLDEST_SAMPLE;
 pub use errors::{MOST_COUNTED_ERRORS, MOST_KEPT_ERRORS, RecentErrors};
 pub use health::{Health, Metrics, health};
 pub use listing::{Search, StateFilter, search};

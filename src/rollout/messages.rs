@@ -1,118 +1,26 @@
-//! What became of a pipeline's jobs, in words.
+//! The warnings of a refresh.
 
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::adopt;
-use super::read::jobs::{self, state_word};
-use crate::google::{Job, JobState};
+use crate::pipeline::state::job::SeenJob;
+use crate::pipeline::state::situation::{fate, what_happened};
+use crate::google::Job;
 use crate::pipeline::job::fields::Impact;
 use crate::pipeline::job::settings;
-use crate::pipeline::state::record::{CHANGED_OUTSIDE, Record, Role, Status};
+use crate::pipeline::state::record::{CHANGED_OUTSIDE, Record, Status};
 use crate::pipeline::values::problem::{Problem, and_list};
 use crate::pipeline::values::time::show_time;
 
-/// Completes "Job X …": `is running`, `was drained`.
-pub fn fate(state: &str) -> String {
-    match JobState::from_name(state) {
-        JobState::Unknown | JobState::Stopped => "is starting".to_owned(),
-        JobState::Failed => "failed".to_owned(),
-        JobState::Done => "finished".to_owned(),
-        ended if ended.is_terminal() => format!("was {}", state_word(state)),
-        _ => format!("is {}", state_word(state)),
-    }
-}
-
-/// Which jobs run now.
-pub fn situation(record: &Record) -> String {
-    let name = &record.job.name;
-    if record.job.id.is_none() && !record.may_be_active() {
-        return "Now: This resource has no job.".to_owned();
-    }
-    let mut lines = vec![match (&record.job.id, record.job.status) {
-        (None, _) => format!("No job of {name} is known to run."),
-        (Some(id), Status::Gone) => format!("Dataflow has no record of job {id} ({name})."),
-        (Some(id), status) => {
-            let is_as_deployed = record.deployed_job.as_ref() == Some(id) && record.drift.is_empty();
-            let settings = match record.unfinished {
-                None if !status.is_over() && is_as_deployed => ", with the settings that are in state",
-                _ => "",
-            };
-            format!("Job {id} ({name}) {}{settings}.", fate(&record.job.state))
-        }
-    }];
-    lines.extend(record.others.iter().map(|other| {
-        let part = match other.role {
-            Role::Successor => "is starting, to replace it",
-            Role::Candidate => "is active beside it",
-            Role::Retiring | Role::Displaced => "is the old job, and has not ended",
-        };
-        format!("Job {} {part}.", other.id)
-    }));
-    if record.unclear_launch_at.is_some() {
-        lines.push("A launch got no answer. If it made a job, the next run finds it by its labels.".to_owned());
-    } else if !record.may_be_active() {
-        lines.push("Nothing of this pipeline is running.".to_owned());
-    }
-    format!("Now: {}", lines.join(" "))
-}
-
-fn import_block(record: &Record, holder: &Job) -> String {
-    let id = format!("{}/{}/{}", record.project, record.region, holder.id);
-    format!("import {{\n  to = dataflow_streaming_job.NAME\n  id = \"{id}\"\n}}")
-}
-
-pub fn name_held(record: &Record, holder: &Job) -> Problem {
-    let origin = match jobs::stamp(holder) {
-        Some(_) => {
-            " This provider launched it: for another resource, in an apply that was killed, or for the instance that \
-             `create_before_destroy` is replacing."
-        }
-        None => "",
-    };
-    let held = Problem::error("name", format!("The name {} is taken", holder.name)).cause(format!(
-        "Job {} has that name and {}, and it is not in this resource's state.{origin}\n{}",
-        holder.id,
-        fate(holder.state.name()),
-        record.console_url(&holder.id)
-    ));
-    let ways = match record.job.id {
-        None if adopt::is_green(holder) => {
-            "It is this pipeline's job after a blue-green release, so a launch would run the pipeline twice. Import it:"
-        }
-        None => {
-            "To replace it, add `create_or_update_job` to `additional_experiments`. To manage it as it runs, import it:"
-        }
-        Some(_) => "Choose another name, or stop that job. To manage it as another resource, import it:",
-    };
-    // Terraform leaves indented lines unwrapped.
-    let block: Vec<String> = import_block(record, holder).lines().map(|line| format!("  {line}")).collect();
-    held.fix(format!("{ways}\n\n{}\n\n`NAME` is the resource's own name in the configuration.", block.join("\n")))
-}
-
-pub fn lost(record: &Record, usurper: &Job) -> Problem {
+pub fn lost(record: &Record, holder: &SeenJob) -> Problem {
     Problem::warning("", format!("Job {} is now someone else's", record.job.name))
         .cause(format!(
             "{} Job {}, which this resource did not launch, has taken its place, so the resource leaves state.",
             what_happened(record),
-            usurper.id
+            holder.id
         ))
-        .fix(format!("To manage that job here, import `{}/{}/{}`.", record.project, record.region, usurper.id))
-}
-
-pub fn what_happened(record: &Record) -> String {
-    let Some(id) = &record.job.id else { return "Its launch was cut short, and made no job.".to_owned() };
-    let time = |word: &str| record.job.since.map(|time| format!(" {word} {}", show_time(time))).unwrap_or_default();
-    match record.job.status {
-        Status::Gone => format!(
-            "Dataflow has no record of job {id}: a job expires from history 30 days after it ends. When last seen, it had been {}{}.",
-            state_word(&record.job.state),
-            time("since")
-        ),
-        Status::Ended => format!("Job {id} {}{}.", fate(&record.job.state), time("at")),
-        _ => format!("Job {id} has been {}{}.", state_word(&record.job.state), time("since")),
-    }
+        .fix(format!("To manage that job here, import `{}/{}/{}`.", record.project, record.region, holder.id))
 }
 
 pub fn not_running(record: &Record, errors: &str) -> Option<Problem> {

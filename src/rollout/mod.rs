@@ -1,39 +1,27 @@
-//! Carries out an action and observes jobs. It knows nothing of Terraform.
+//! Observes jobs and runs a rollout's steps. It knows nothing of Terraform.
 
 pub mod adopt;
 mod apply;
-mod blue_green;
 mod cache;
 mod cloud;
-mod destroy;
 mod drift;
+mod driver;
+mod execute;
 mod failure;
-mod finish;
-mod gates;
-mod handover;
-mod in_flight;
 pub mod inspect;
-mod launch;
-mod lineage;
 mod messages;
+mod observe;
+mod operation;
 pub mod preflight;
 pub mod read;
 mod refresh;
-mod release;
-mod replay;
-mod rollback;
-mod run;
 pub mod snapshot;
-mod stop;
-mod survey;
-mod takeover;
+mod template_check;
 mod waiter;
 
-pub use apply::{create, update};
+pub use apply::{create, destroy, update};
 pub use cloud::Cloud;
-pub use destroy::destroy;
-pub use failure::{Cause, Failure, Result};
+pub use failure::{Cause, Failure, Outcome, Result};
+pub use read::jobs::location;
 pub use refresh::{Refreshed, refresh};
-pub use run::Outcome;
-pub use survey::location;
-pub use waiter::{Pace, Waiter};
+pub use waiter::{APPLY_AGAIN, Waiter};

@@ -1,27 +1,21 @@
-//! Checks a launch before anything is stopped for it.
-
-use std::sync::Arc;
+//! Checks at plan time what a launch needs, so that nothing is stopped for one that is bound to fail.
 
 use super::cloud::Cloud;
-use super::inspect;
+use super::failure::Result;
+use super::observe::{history, pubsub};
+use super::read::jobs;
 use super::read::templates::Template;
-use crate::google::{self, Location};
-use crate::pipeline::config::controls::Deletion;
+use super::template_check::{Checked, check_region, judge};
+use super::waiter::Waiter;
+use crate::google::Location;
+use crate::pipeline::config::controls::{Deletion, SeekTarget};
 use crate::pipeline::config::spec::Spec;
-use crate::pipeline::config::template::{self, LARGEST_TEMPLATE};
-use crate::pipeline::job::settings::{self, PARAMETERS, TRIGGERS, TemplateKind};
+use crate::pipeline::job::settings::{self, GREEN_SUFFIX, PARAMETERS, TRIGGERS};
+use crate::pipeline::progress::{problems, replay};
+use crate::pipeline::state::job::SeenJob;
+use crate::pipeline::state::ownership::{is_green_twin, owner_of};
 use crate::pipeline::state::record::Record;
 use crate::pipeline::values::problem::{Problem, Severity};
-
-/// The region that the service uses for one that it does not know.
-const FALLBACK_REGION: &str = "us-central1";
-
-#[derive(Default)]
-pub struct Checked {
-    /// `None` if it could not be read, which only the launch itself can prove to be a fault.
-    pub template: Option<Arc<Template>>,
-    pub problems: Vec<Problem>,
-}
 
 /// For a plan, whose template may not be written yet.
 pub async fn at_plan(cloud: &Cloud, location: Option<&Location>, spec: &Spec) -> Vec<Problem> {
@@ -46,14 +40,6 @@ pub async fn at_plan(cloud: &Cloud, location: Option<&Location>, spec: &Spec) ->
     checked.problems.into_iter().chain(region).collect()
 }
 
-pub(super) async fn at_apply(cloud: &Cloud, location: &Location, spec: &Spec) -> Checked {
-    let Some((kind, path)) = spec.settings.template() else { return Checked::default() };
-    let (template, region) = tokio::join!(cloud.templates.fresh(kind, path), check_region(cloud, location));
-    let mut checked = judge(spec, kind, template);
-    checked.problems.extend(region);
-    checked
-}
-
 /// People tie a job to its template's content by an unknown trigger, or by a parameter that the template does not use.
 fn may_be_rewritten(spec: &Spec, template: Option<&Template>) -> bool {
     let declared = template.and_then(|template| template.metadata.as_ref()).map(|metadata| &metadata.parameters);
@@ -63,71 +49,89 @@ fn may_be_rewritten(spec: &Spec, template: Option<&Template>) -> bool {
     })
 }
 
-fn judge(spec: &Spec, kind: TemplateKind, read: Option<google::Result<Arc<Template>>>) -> Checked {
-    let template = match read {
-        Some(Ok(template)) => template,
-        Some(Err(error)) if error.is_too_large() => {
-            let problem = Problem::error(kind.argument(), "Template is too large")
-                .cause(format!("{error}."))
-                .fix(format!(
-                    "A Flex spec or a classic template's metadata may have {LARGEST_TEMPLATE} bytes. A classic template \
-                     itself may be larger, and goes in `template_gcs_path`."
-                ));
-            return Checked { template: None, problems: vec![problem] };
-        }
-        _ => return Checked::default(),
-    };
-    let problems = match (template.kind, &template.metadata) {
-        (Some(found), _) if found != kind => vec![template::wrong_kind(kind, found)],
-        (_, Some(metadata)) => metadata.check(spec),
-        (_, None) => template.syntax_error.iter().map(|error| template::not_json(kind, error)).collect(),
-    };
-    Checked { template: Some(template), problems }
+/// The resource instance that a create replaces, which Terraform may stop before it asks for the launch.
+#[derive(Clone, Debug)]
+pub struct Replaced {
+    pub name: String,
+    pub jobs: Vec<String>,
+    pub deletion: Deletion,
 }
 
-async fn check_region(cloud: &Cloud, location: &Location) -> Option<Problem> {
-    if location.region == FALLBACK_REGION {
-        return None;
-    }
-    inspect::check_region(location, cloud.regions.real_region(location).await.as_deref()).err()
+/// What a pipeline's first launch at `location` needs beside its template's approval.
+pub async fn before_create(cloud: &Cloud, location: &Location, spec: &Spec, replaced: Option<&Replaced>) -> Vec<Problem> {
+    let mut waiter = cloud.reader();
+    waiter.begin(format!("checking what the launch of {} needs", spec.settings.name()));
+    let place = Record::new(String::new(), location.project.clone(), location.region.clone(), spec.settings.name());
+    let (name, target, replay, template) = tokio::join!(
+        taken_name(&waiter, &place, spec, replaced),
+        missing_target(&waiter, &place, spec),
+        impossible_replay(&waiter, location, spec),
+        missing_template(&waiter, spec, replaced)
+    );
+    // With nothing to stop, what cannot be read yet is left to the apply, which may first grant the access.
+    let problem = |checked: Result<Option<Problem>>| checked.unwrap_or_else(|failure| replaced.map(|_| *failure.problem));
+    [name, target, replay].into_iter().filter_map(problem).chain(template).collect()
 }
 
-/// Terraform stops the old job before it creates the new one, so what would then go wrong has to be said by the plan.
-pub async fn before_replace(cloud: &Cloud, location: Option<&Location>, record: &Record, spec: &Spec) -> Vec<Problem> {
-    let clash = async { name_clash(cloud, location?, record, spec).await };
-    let (clash, missing) = tokio::join!(clash, missing_template(cloud, record, spec));
-    clash.into_iter().chain(missing).collect()
-}
-
-async fn missing_template(cloud: &Cloud, record: &Record, spec: &Spec) -> Option<Problem> {
-    let (kind, path) = spec.settings.template()?;
-    let read = cloud.reader().bound(cloud.templates.cached(kind, path)).await.ok()??;
+async fn missing_template(waiter: &Waiter<'_>, spec: &Spec, replaced: Option<&Replaced>) -> Option<Problem> {
+    let ((kind, path), replaced) = (spec.settings.template()?, replaced?);
+    let read = waiter.bound(waiter.cloud.templates.fresh(kind, path)).await.ok()??;
+    let report = if may_be_rewritten(spec, None) { Problem::warning } else { Problem::error };
     read.is_err_and(|error| error.is_not_found()).then(|| {
-        Problem::warning(kind.argument(), "The template does not exist")
-            .cause(format!(
-                "Unless it is written first, this apply stops {} and then cannot launch its replacement.",
-                record.job.name
-            ))
-            .fix("Correct the path, or set `create_before_destroy`, so that a failed launch stops nothing.")
+        report(kind.argument(), "The template does not exist")
+            .cause(format!("Unless it is written first, this apply stops {} and then cannot launch its replacement.", replaced.name))
+            .fix("Correct the path. If this configuration uploads the template, apply that first with `-target`.")
     })
 }
 
-async fn name_clash(cloud: &Cloud, location: &Location, record: &Record, spec: &Spec) -> Option<Problem> {
-    let name = Some(spec.settings.name()).filter(|name| !name.is_empty() && !spec.controls.upsert)?;
-    let holders = cloud.reader().bound(cloud.regions.namesakes(location, &[name.to_owned()])).await.ok()?.ok()?;
-    let (is_stopped, verb, fix) = match spec.controls.deletion {
-        Deletion::Abandon => (false, "abandons", "Choose another name, or apply `deletion_policy = \"DELETE\"` first."),
-        _ => (
-            true,
-            "stops",
-            "Choose another name, or set `create_before_destroy`, so that a failed launch stops nothing.",
-        ),
+async fn taken_name(waiter: &Waiter<'_>, place: &Record, spec: &Spec, replaced: Option<&Replaced>) -> Result<Option<Problem>> {
+    let (cloud, location, name) = (waiter.cloud, &jobs::location(place), spec.settings.name());
+    if name.is_empty() || spec.controls.strategy_unknown || spec.controls.target.is_some() {
+        return Ok(None);
+    }
+    let names = [name.to_owned(), format!("{name}{GREEN_SUFFIX}")];
+    for id in waiter.ask(|| cloud.regions.namesakes(location, &names)).await? {
+        let Some(job) = waiter.ask(|| jobs::find(&cloud.google, location, &id)).await?.as_ref().map(jobs::seen) else { continue };
+        let own = replaced.filter(|replaced| replaced.jobs.contains(&id));
+        let may_upsert = job.name == name && spec.controls.upsert && !(spec.controls.adopts && owner_of(&job).is_some());
+        if job.status.is_over() || may_upsert || !(job.name == name || is_green_twin(&job, &spec.settings)) {
+            continue;
+        }
+        match (own, replaced) {
+            (Some(own), _) if own.deletion == Deletion::Abandon => return Ok(Some(abandoned_name(&job))),
+            (Some(_), _) => {}
+            // Without a refresh, a tainted resource's own job cannot be told from another resource's.
+            (None, None) if owner_of(&job).is_some() || job.may_hide_labels() => {}
+            (None, _) => return Ok(Some(problems::name_taken(place, name, &job))),
+        }
+    }
+    Ok(None)
+}
+
+fn abandoned_name(job: &SeenJob) -> Problem {
+    Problem::error("name", format!("The name {} is taken", job.name))
+        .cause(format!("This apply abandons job {}, which keeps the name, and then cannot launch its replacement.", job.id))
+        .fix("Choose another name, or apply `deletion_policy = \"DELETE\"` first.")
+}
+
+async fn missing_target(waiter: &Waiter<'_>, place: &Record, spec: &Spec) -> Result<Option<Problem>> {
+    let (Some(target), location) = (&spec.controls.target, &jobs::location(place)) else { return Ok(None) };
+    let found = waiter.ask(|| history::target(&waiter.cloud.google, location, target)).await?;
+    Ok(found.is_none().then(|| problems::no_such_target(target, place)))
+}
+
+async fn impossible_replay(waiter: &Waiter<'_>, location: &Location, spec: &Spec) -> Result<Option<Problem>> {
+    let google = &waiter.cloud.google;
+    let Some(replay) = spec.controls.replay() else { return Ok(None) };
+    let Some(seek) = replay::named_seek(&location.project, replay) else { return Ok(None) };
+    let last = waiter.ask(|| history::last_launched(google, location, spec.settings.name(), true)).await?;
+    if replay::is_used_by(replay, last.as_ref()) {
+        return Ok(None);
+    }
+    let topic = waiter.ask(|| google.get_subscription(&seek.subscription)).await?.topic;
+    let snapshot = match &seek.target {
+        SeekTarget::Snapshot(name) => waiter.ask(|| pubsub::snapshot(google, name)).await?,
+        SeekTarget::Time(_) => None,
     };
-    let is_freed = |id: &str| is_stopped && (record.is_current(id) || record.other(id).is_some());
-    let holder = holders.iter().find(|id| !is_freed(id))?;
-    let cause = format!(
-        "Job {holder} has it. Unless that job ends first, this apply {verb} {} and then cannot launch its replacement.",
-        record.job.name
-    );
-    Some(Problem::warning("name", format!("The name {name} is taken")).cause(cause).fix(fix))
+    Ok(replay::obstacle(&seek, snapshot.as_ref(), topic.as_ref(), google.now()))
 }

@@ -2,15 +2,18 @@
 
 use super::cloud::Cloud;
 use super::failure::Result;
-use super::messages;
-use super::read::jobs;
-use super::survey::{self, Scope};
-use super::{drift, lineage};
-use crate::google::{Job, JobState};
-use crate::pipeline::config::controls::{Controls, OnTemplateChange, Strategy};
-use crate::pipeline::state::record::{Record, Role, Status};
+use super::observe::survey::{Search, survey};
+use super::read::censor::Sender;
+use super::read::{errors, jobs};
+use super::{drift, messages};
+use crate::google::JobState;
+use crate::pipeline::config::controls::{OnTemplateChange, Strategy};
+use crate::pipeline::config::spec::Spec;
+use crate::pipeline::progress::next::settle;
+use crate::pipeline::state::ownership::classify;
+use crate::pipeline::state::record::{Record, Status};
+use crate::pipeline::state::situation::may_still_drain;
 use crate::pipeline::values::problem::Problem;
-use crate::pipeline::values::time::later;
 
 #[derive(Default)]
 pub struct Refreshed {
@@ -19,39 +22,38 @@ pub struct Refreshed {
     pub is_lost: bool,
 }
 
-/// `redact` hides secrets in the service's words.
-pub async fn refresh(
-    cloud: &Cloud,
-    record: &mut Record,
-    controls: &Controls,
-    redact: &(dyn Fn(&str) -> String + Sync),
-) -> Result<Refreshed> {
+/// `spec` is the one in state.
+pub async fn refresh(cloud: &Cloud, record: &mut Record, spec: &Spec) -> Result<Refreshed> {
+    let controls = &spec.controls;
     let mut waiter = cloud.reader();
     waiter.begin(format!("reading job {} ({})", record.job.id.as_deref().unwrap_or("of unknown id"), record.job.name));
-    // Only a blue-green candidate can run for good beside a job that looks untouched.
-    let scope = Scope { name: None, is_wide: matches!(controls.strategy, Strategy::BlueGreen { .. }), is_shared: true };
+    let search = Search {
+        // Only a blue-green candidate can run for good beside a job that looks untouched.
+        in_region: matches!(controls.strategy, Strategy::BlueGreen { .. }),
+        among_queued: record.unclear_launch_at.is_some(),
+        is_cached: true,
+        ..Search::default()
+    };
     let template = async { cloud.templates.hash(record.deployed.template()?.1).await };
     let may_be_rescaled = record.job.streaming_engine != Some(false);
     let samples = async { if may_be_rescaled { Some(cloud.limits.samples(&record.project).await) } else { None } };
     let side_reads = waiter.bound(async { tokio::join!(template, samples) });
     let (survey, (template, samples)) =
-        tokio::try_join!(waiter.ask(|| survey::survey(cloud, record, scope)), side_reads)?;
+        tokio::try_join!(waiter.ask(|| survey(cloud, record, &search)), side_reads)?;
 
     let known_drift = record.drift.clone();
-    let strangers = lineage::trace(record, &survey);
     let now = cloud.google.now();
-    record.unclear_launch_at.take_if(|sent| {
-        !strangers.namesakes.iter().any(lineage::may_hide_labels) && now >= later(*sent, super::run::LIST_LAG)
-    });
-    if let Some(usurper) = strangers.usurper.filter(|_| !record.may_be_active()) {
-        return Ok(Refreshed { warnings: vec![messages::lost(record, &usurper)], is_lost: true });
+    let foreign = classify(record, &survey.seen, now);
+    if let Some(holder) = foreign.name_holder.filter(|_| !record.may_be_active()) {
+        return Ok(Refreshed { warnings: vec![messages::lost(record, &holder)], is_lost: true });
     }
-    settle(record, controls);
+    record.refreshed_at = Some(now);
+    settle(record, spec);
     let mut warnings = Vec::new();
     if let Err(error) = waiter.bound(drift::compare(cloud, record)).await? {
-        warnings.push(messages::uncompared(record, &redact(&error.to_string())));
+        warnings.push(messages::uncompared(record, &spec.redact(&error.to_string())));
     }
-    let job = record.job.id.as_deref().and_then(|id| survey.get(id));
+    let job = record.job.id.as_deref().and_then(|id| survey.answers.get(id));
     if let Some(job) = job.filter(|_| is_scalable(record)) {
         let samples = samples.transpose().unwrap_or_else(|reason| {
             warnings.extend(cloud.limits.unchecked(&reason));
@@ -63,8 +65,15 @@ pub async fn refresh(
         record.deployed_template.get_or_insert_with(|| hash.clone());
         record.template_now = Some(hash);
     }
-    let errors = waiter.bound(failure_messages(cloud, record, job, redact)).await?;
+    let errors = match job.filter(|job| job.state == JobState::Failed) {
+        Some(job) => {
+            waiter.bound(errors::read(&cloud.google, &jobs::location(record), &job.id, spec, Sender::Unknown)).await?.quoted
+        }
+        None => String::new(),
+    };
     warnings.extend(messages::not_running(record, &errors));
+    let overlap_end = record.overlap_end.as_ref().filter(|end| record.is_current(&end.job) && !record.job.status.is_over());
+    warnings.extend(overlap_end.map(|end| may_still_drain(&record.job.name, end)));
     // Drift that the configuration accepts leads to no apply, so nothing else would ever end this warning.
     if record.drift != known_drift {
         warnings.extend(messages::drift(record, job, now));
@@ -77,35 +86,4 @@ pub async fn refresh(
 
 fn is_scalable(record: &Record) -> bool {
     record.job.status == Status::Running && record.unfinished.is_none() && record.has_streaming_engine()
-}
-
-/// Closes a rollout that had only waiting left to do, if the wait is over.
-fn settle(record: &mut Record, controls: &Controls) {
-    let has_handed_over = record.others.is_empty()
-        || (controls.skip_wait
-            && record.others.iter().all(|other| matches!(other.role, Role::Retiring | Role::Displaced)));
-    let is_done = record.job.status == Status::Running && record.unfinished.is_some() && has_handed_over;
-    if let Some(awaited) = record.awaited.clone().filter(|awaited| is_done && record.runs(awaited)) {
-        let template_now = record.template_now.clone().filter(|_| record.deployed.template() == awaited.template());
-        record.confirm(awaited);
-        record.template_now = template_now.or(record.template_now.take());
-        record.scaled_at = record.job.since;
-        // Reading the job once gives the in-flight settings that it started with.
-        record.compared_job = None;
-    }
-}
-
-async fn failure_messages(
-    cloud: &Cloud,
-    record: &Record,
-    job: Option<&Job>,
-    redact: &(dyn Fn(&str) -> String + Sync),
-) -> String {
-    match job.filter(|job| job.state == JobState::Failed) {
-        None => String::new(),
-        Some(_) if record.job.has_secrets => {
-            "\n\nIts messages are not shown, because they may quote its write-only parameters.".to_owned()
-        }
-        Some(job) => jobs::quote_errors(&cloud.google, &survey::location(record), &job.id, redact).await,
-    }
 }

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use super::failure::Result;
 use super::inspect::check_region;
-use super::waiter::{Pace, Waiter};
+use super::waiter::Waiter;
+use crate::pipeline::progress::decision::Pace;
 use crate::google::{self, Location, Snapshot, SnapshotRequest, SnapshotState};
 use crate::pipeline::values::problem::Problem;
 

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use crate::pipeline::progress::decision::Pace;
 use super::cloud::Cloud;
 use super::failure::{Cause, Failure, Result};
 use crate::google;
@@ -11,30 +12,18 @@ use crate::pipeline::values::duration::show;
 use crate::pipeline::values::problem::Problem;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
-
-#[derive(Clone, Copy)]
-pub enum Pace {
-    /// The wait may end at any moment, and until it does, perhaps nothing processes data.
-    Urgent,
-    Steady,
-    /// Metrics come once a minute.
-    Slow,
-}
-
-impl Pace {
-    pub(super) fn longest_pause(self) -> Duration {
-        match self {
-            Self::Urgent => Duration::from_millis(500),
-            Self::Steady => Duration::from_secs(3),
-            Self::Slow => Duration::from_secs(15),
-        }
-    }
-}
+const READ_TIMEOUT: Duration = Duration::from_secs(20 * 60);
+/// How long a plan waits out a rate limit: two of Google's per-minute windows.
+const RATE_LIMIT_PATIENCE: Duration = Duration::from_secs(2 * 60);
+pub const APPLY_AGAIN: &str = "Apply again to go on from here. `timeouts` allows more time.";
 
 pub struct Waiter<'a> {
     pub cloud: &'a Cloud,
     timeout: Duration,
+    allowed_at: Instant,
     deadline: Instant,
+    /// How long one call may wait out a rate limit.
+    quota_patience: Duration,
     /// Completes "while …".
     doing: String,
     began: Instant,
@@ -49,19 +38,25 @@ impl Cloud {
 
     /// For work that waits on nothing but answers.
     pub fn reader(&self) -> Waiter<'_> {
-        self.waiter(Duration::from_secs(20 * 60))
+        Waiter { quota_patience: RATE_LIMIT_PATIENCE, ..self.waiter(READ_TIMEOUT) }
     }
 }
 
 impl<'a> Waiter<'a> {
     pub(super) fn new(cloud: &'a Cloud, timeout: Duration) -> Self {
         let now = Instant::now();
-        Self { cloud, timeout, deadline: now + timeout, doing: "reading".to_owned(), began: now, is_committed: false }
+        Self { cloud, timeout, allowed_at: now, quota_patience: Duration::MAX, deadline: now + timeout, doing: "reading".to_owned(), began: now, is_committed: false }
     }
 
     /// Starts the timeout again.
     pub fn allow(&mut self, timeout: Duration) {
-        (self.timeout, self.deadline) = (timeout, Instant::now() + timeout);
+        (self.timeout, self.allowed_at) = (timeout, Instant::now());
+        self.deadline = self.allowed_at + timeout;
+    }
+
+    /// Takes from the timeout what an earlier apply has used of it.
+    pub fn count_as_spent(&mut self, spent: Duration) {
+        self.deadline = self.deadline.min(self.allowed_at + self.timeout.saturating_sub(spent));
     }
 
     /// Names the step that begins, such as "draining job X", for logs and errors.
@@ -104,7 +99,7 @@ impl<'a> Waiter<'a> {
             () = tokio::time::sleep_until(self.deadline) => {
                 let problem = Problem::error("", "Timed out")
                     .cause(format!("The timeout of {} passed while {doing}.", show(self.timeout)))
-                    .fix("Apply again to go on from here. `timeouts` allows more time.");
+                    .fix(APPLY_AGAIN);
                 Failure::new(Cause::TimedOut, problem)
             }
         }
@@ -112,16 +107,28 @@ impl<'a> Waiter<'a> {
 
     /// Makes a call that is safe to repeat. A quota is waited out, and so is an outage once something has changed.
     pub async fn ask<T, F: Future<Output = google::Result<T>>>(&self, call: impl Fn() -> F) -> Result<T> {
+        let first_sent = Instant::now();
+        let will_pass = |error: &google::Error| match error.is_rate_limited() {
+            true => first_sent.elapsed() < self.quota_patience,
+            false => error.is_transient() && self.is_committed,
+        };
         loop {
             match self.bound(call()).await? {
                 Ok(answer) => return Ok(answer),
-                Err(error) if error.is_rate_limited() || (error.is_transient() && self.is_committed) => {
+                Err(error) if will_pass(&error) => {
                     tracing::warn!("still {} after an error with status {:?}", self.doing, error.code());
                     self.pause(Pace::Slow).await?;
                 }
                 Err(error) => return Err(self.refusal(error)),
             }
         }
+    }
+
+    /// Makes a call that must not arrive twice.
+    pub async fn send_once<T>(&mut self, call: impl Future<Output = google::Result<T>>) -> Result<T> {
+        let answer = self.bound(call).await?;
+        self.is_committed |= answer.as_ref().err().is_none_or(google::Error::may_have_acted);
+        answer.map_err(|error| self.refusal(error))
     }
 
     pub fn refusal(&self, error: google::Error) -> Failure {

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::google::lenient::Lenient;
+pub use crate::pipeline::state::job::JobState;
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Job {
@@ -57,8 +58,8 @@ impl Job {
                 Some("JOB_TYPE_BATCH") => JobType::Batch,
                 _ => JobType::Unknown,
             },
-            state: JobState::read(&job["currentState"]),
-            requested_state: Some(JobState::read(&job["requestedState"])).filter(|state| *state != JobState::Unknown),
+            state: read_state(&job["currentState"]),
+            requested_state: Some(read_state(&job["requestedState"])).filter(|state| *state != JobState::Unknown),
             create_time: job["createTime"].time(),
             start_time: job["startTime"].time(),
             state_time: job["currentStateTime"].time(),
@@ -109,71 +110,6 @@ pub enum JobType {
     Streaming,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum JobState {
-    /// Absent from the answer, or newer than this release.
-    #[default]
-    Unknown,
-    /// Not started yet.
-    Stopped,
-    Queued,
-    Pending,
-    Running,
-    Pausing,
-    Paused,
-    Draining,
-    Cancelling,
-    ResourceCleaningUp,
-    Done,
-    Failed,
-    Cancelled,
-    Updated,
-    Drained,
-}
-
-const STATE_NAMES: [(JobState, &str); 14] = [
-    (JobState::Stopped, "JOB_STATE_STOPPED"),
-    (JobState::Queued, "JOB_STATE_QUEUED"),
-    (JobState::Pending, "JOB_STATE_PENDING"),
-    (JobState::Running, "JOB_STATE_RUNNING"),
-    (JobState::Pausing, "JOB_STATE_PAUSING"),
-    (JobState::Paused, "JOB_STATE_PAUSED"),
-    (JobState::Draining, "JOB_STATE_DRAINING"),
-    (JobState::Cancelling, "JOB_STATE_CANCELLING"),
-    (JobState::ResourceCleaningUp, "JOB_STATE_RESOURCE_CLEANING_UP"),
-    (JobState::Done, "JOB_STATE_DONE"),
-    (JobState::Failed, "JOB_STATE_FAILED"),
-    (JobState::Cancelled, "JOB_STATE_CANCELLED"),
-    (JobState::Updated, "JOB_STATE_UPDATED"),
-    (JobState::Drained, "JOB_STATE_DRAINED"),
-];
-
-impl JobState {
-    /// From the API's spelling, such as `JOB_STATE_RUNNING`.
-    pub fn from_name(name: &str) -> Self {
-        STATE_NAMES.iter().find(|(_, known)| *known == name).map_or(Self::Unknown, |(state, _)| *state)
-    }
-
-    pub fn name(self) -> &'static str {
-        STATE_NAMES.iter().find(|(state, _)| *state == self).map_or("JOB_STATE_UNKNOWN", |(_, name)| name)
-    }
-
-    pub fn is_terminal(self) -> bool {
-        matches!(self, Self::Done | Self::Failed | Self::Cancelled | Self::Updated | Self::Drained)
-    }
-
-    /// On the way to a terminal state, with no way back.
-    pub fn is_stopping(self) -> bool {
-        matches!(self, Self::Draining | Self::Cancelling | Self::ResourceCleaningUp)
-    }
-
-    fn read(value: &Value) -> Self {
-        Self::from_name(value.as_str().unwrap_or_default())
-    }
-}
-
-impl fmt::Display for JobState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
-    }
+fn read_state(value: &Value) -> JobState {
+    JobState::from_name(value.as_str().unwrap_or_default())
 }

@@ -15,6 +15,8 @@ use crate::google::{Error, Google, Result, Service};
 const JOBS_PER_PAGE: &str = "1000";
 /// A job that fails on every element logs without end. The first messages hold the cause.
 pub const MAX_MESSAGES: usize = 200;
+const STARTUP_MESSAGE: &str = "All workers have finished the startup processes";
+const MOST_MESSAGES_BEFORE_STARTUP: usize = 5000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum View {
@@ -72,6 +74,32 @@ impl Google {
     pub async fn list_jobs_everywhere(&self, project: &str, filter: JobFilter) -> Result<Vec<Job>> {
         let call = Call::new(Service::Dataflow, Method::GET, &["projects", project, "jobs"])?.verb("aggregated");
         self.collect_jobs(call, filter).await
+    }
+
+    /// A queued job can be missing from its region's list, while the list of all regions has it.
+    pub async fn queued_jobs(&self, location: &Location) -> Result<Vec<Job>> {
+        let call = Call::new(Service::Dataflow, Method::GET, &["projects", &location.project, "jobs"])?.verb("aggregated");
+        let mut jobs = self.collect_jobs(call.only_for_region(&location.region), JobFilter::Active).await?;
+        jobs.retain(|job| job.state == JobState::Queued && job.location.as_ref() == Some(&location.region));
+        Ok(jobs)
+    }
+
+    /// When the job logged that its workers had begun to work. `Workers have started successfully` is not that sign.
+    pub async fn startup_time(&self, location: &Location, id: &str) -> Result<Option<Timestamp>> {
+        let call = location
+            .call(Method::GET, &["jobs", id, "messages"])?
+            .query("minimumImportance", "JOB_MESSAGE_DETAILED")
+            .needs(&["dataflow.messages.list"]);
+        let (mut time, mut count) = (None, 0);
+        self.visit_list(&call, "jobMessages", |message| {
+            if message["messageText"].as_str().is_some_and(|text| text.starts_with(STARTUP_MESSAGE)) {
+                time = message["time"].time();
+            }
+            count += 1;
+            if time.is_none() && count < MOST_MESSAGES_BEFORE_STARTUP { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })
+        .await?;
+        Ok(time)
     }
 
     /// Asks the job to stop. The service accepts repeats, so this is retried.

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use crate::pipeline::values::forms;
 use super::experiments::{Experiments, Policy, Replacement, Target};
 use crate::pipeline::job::settings::short_hash;
 use crate::pipeline::values::duration::{self, HOUR, MINUTE};
@@ -11,9 +12,11 @@ use crate::pipeline::values::input::{Input, Reader};
 use crate::pipeline::values::problem::Problem;
 use crate::pipeline::values::rejection::Rejection;
 
-/// Metrics reach Cloud Monitoring up to four minutes late, and one sample may be missing.
-pub const METRIC_PATIENCE: Duration = Duration::from_secs(6 * 60);
+/// A sample is taken each minute and reaches Cloud Monitoring up to seven minutes late, and two may be missing.
+pub const METRIC_PATIENCE: Duration = Duration::from_secs(10 * 60);
 const LONGEST_SNAPSHOT_TTL: Duration = Duration::from_secs(30 * 24 * 3600);
+/// One more must still fit in a list of messages.
+const MOST_ERRORS: u64 = 99_999;
 const START_ALLOWANCE: Duration = Duration::from_secs(30 * 60);
 
 #[derive(Clone, Debug, PartialEq)]
@@ -58,6 +61,12 @@ pub struct Health {
     pub max_errors: Option<u64>,
 }
 
+impl Health {
+    pub fn limits_metrics(&self) -> bool {
+        self.max_watermark_age.is_some() || self.max_backlog_bytes.is_some() || self.max_backlog_elements.is_some()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OnTemplateChange {
     Warn,
@@ -73,6 +82,15 @@ pub enum Deletion {
     Abandon,
 }
 
+/// What becomes of a drain that the provider asked for, once it has outlasted the timeout.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnDrainTimeout {
+    Fail,
+    Cancel,
+    /// The draining job is updated in place to the new release, which may be able to finish the drain.
+    Update,
+}
+
 pub const DELETION_POLICIES: [&str; 3] = ["DELETE", "PREVENT", "ABANDON"];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -83,9 +101,11 @@ pub struct Controls {
     /// Whatever the unknown values turn out to be, the strategy can start a job afresh.
     pub replaces_freely: bool,
     pub upsert: bool,
+    /// A first launch is left out if a job of that name already runs the configuration.
+    pub adopts: bool,
     pub target: Option<Target>,
     pub rollback: bool,
-    pub cancel_late_drain: bool,
+    pub on_drain_timeout: OnDrainTimeout,
     pub snapshot_ttl: Option<Duration>,
     pub health: Option<Health>,
     pub skip_wait: bool,
@@ -119,7 +139,13 @@ impl Controls {
             Policy::Automated { target, .. } => target.clone(),
             Policy::Unstated | Policy::InPlace => None,
         };
-        let upsert = reader.flag("create_ignore_already_exists") || experiments.upsert;
+        let ignores_existing = reader.flag("create_ignore_already_exists");
+        let upsert = ignores_existing || experiments.upsert;
+        let on_drain_timeout = match reader.choice("rollout.on_drain_timeout", &["fail", "cancel", "update"]) {
+            Some("cancel") => OnDrainTimeout::Cancel,
+            Some("update") => OnDrainTimeout::Update,
+            _ => OnDrainTimeout::Fail,
+        };
         let gate = health.as_ref().map_or(Duration::ZERO, |health| health.period + METRIC_PATIENCE);
         let handover = strategy.handover_allowance();
         let takeover = if upsert || target.is_some() { handover } else { Duration::ZERO };
@@ -129,9 +155,10 @@ impl Controls {
             replaces_freely: is_ours || experiments.automated,
             strategy,
             upsert,
+            adopts: ignores_existing && !experiments.upsert,
             target,
             rollback: reader.choice("rollout.on_failure", &["fail", "rollback"]) == Some("rollback"),
-            cancel_late_drain: reader.choice("rollout.on_drain_timeout", &["fail", "cancel"]) == Some("cancel"),
+            on_drain_timeout,
             snapshot_ttl,
             health,
             skip_wait: reader.flag("skip_wait_on_job_termination"),
@@ -147,6 +174,14 @@ impl Controls {
     pub fn replay(&self) -> Option<&Replay> {
         if let Strategy::DrainAndLaunch { replay } = &self.strategy { replay.as_ref() } else { None }
     }
+
+    pub fn replacement(&self) -> Option<Replacement> {
+        if let Strategy::Automated(replacement) = self.strategy { Some(replacement) } else { None }
+    }
+
+    pub fn drains_if_incompatible(&self) -> bool {
+        self.strategy == Strategy::InPlace { drain_if_incompatible: true }
+    }
 }
 
 impl Strategy {
@@ -154,7 +189,7 @@ impl Strategy {
     fn handover_allowance(&self) -> Duration {
         match self {
             Self::InPlace { drain_if_incompatible: false } => Duration::ZERO,
-            Self::InPlace { .. } | Self::DrainAndLaunch { .. } => 30 * MINUTE,
+            Self::InPlace { drain_if_incompatible: true } | Self::DrainAndLaunch { .. } => 30 * MINUTE,
             Self::Automated(replacement) => {
                 replacement.overlap().unwrap_or_default() + replacement.limit().map_or(HOUR, |limit| limit.after)
             }
@@ -280,7 +315,7 @@ fn read_health(reader: &mut Reader) -> Option<Health> {
         max_watermark_age: reader.duration("rollout.health.max_watermark_age"),
         max_backlog_bytes: reader.count("rollout.health.max_backlog_bytes"),
         max_backlog_elements: reader.count("rollout.health.max_backlog_elements"),
-        max_errors: reader.count("rollout.health.max_errors"),
+        max_errors: reader.parsed("rollout.health.max_errors", |text| forms::count(text, 0, MOST_ERRORS)),
     };
     Some(Health { period: reader.duration("rollout.health.period")?, ..limits })
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::fields::{self, Impact};
-use super::settings::{self, Settings};
+use super::settings::{self, GREEN_SUFFIX, Settings};
 
 pub const PREFIX: &str = "tf-dataflow-";
 pub const LABEL_COUNT: usize = 4;
@@ -18,6 +18,10 @@ const LAUNCH: &str = "tf-dataflow-launch";
 const REPLACES: &str = "tf-dataflow-replaces";
 const ABSENT: &str = "none";
 const NAME_FLAG: &str = "for";
+const MAX_WORKERS_FLAG: &str = "max";
+const OVERLAP_FLAG: &str = "ov";
+/// Takes the place of a hash, so that a job whose settings nobody knows matches no configuration.
+const UNKNOWN_SETTINGS: &str = "unknown";
 
 /// What a job was launched with.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,6 +34,12 @@ pub struct LaunchDigest {
     pub template: Option<String>,
     /// The mark of the named replay target that has been used.
     pub replay: Option<String>,
+    /// The one setting in `launch` that can also change in flight.
+    #[serde(default)]
+    pub max_workers: Option<String>,
+    /// The seconds for which the service lets it run beside the job that it replaces.
+    #[serde(default)]
+    pub overlap: Option<u64>,
 }
 
 impl LaunchDigest {
@@ -44,11 +54,30 @@ impl LaunchDigest {
             launch: settings.hash(|key| !is_fresh(key) && is_launched(key)),
             template,
             replay,
+            max_workers: settings.get(fields::MAX_WORKERS).map(str::to_owned),
+            overlap: None,
         }
     }
 
-    pub fn has_settings_of(&self, other: &Self) -> bool {
+    pub fn has_settings(&self, settings: &Settings) -> bool {
+        let other = Self::of(settings, None, None);
         self.fresh == other.fresh && self.launch == other.launch
+    }
+
+    /// Whether the job has `settings`, or differs from them only in what can change in flight.
+    pub fn can_rescale_to(&self, settings: &Settings) -> bool {
+        let mut as_launched = settings.clone();
+        as_launched.set_or_clear(fields::MAX_WORKERS, self.max_workers.as_deref());
+        self.has_settings(settings) || self.has_settings(&as_launched)
+    }
+
+    /// What is left to know of a job after an outside update.
+    pub fn changed_outside(self) -> Self {
+        Self { launch: UNKNOWN_SETTINGS.to_owned(), overlap: None, ..self }
+    }
+
+    pub fn is_changed_outside(&self) -> bool {
+        self.launch == UNKNOWN_SETTINGS
     }
 }
 
@@ -61,6 +90,8 @@ pub struct LaunchLabels {
     pub nonce: String,
     /// The job runs beside the old one until we drain that, and not until the service does.
     pub blue_green: bool,
+    /// The job's name is the configured one with the suffix of a blue-green release.
+    pub has_green_name: bool,
     /// The job has write-only parameters, which its messages may quote.
     pub has_secrets: bool,
     pub replaces: Option<String>,
@@ -75,14 +106,16 @@ pub fn name_hash(job_name: &str) -> String {
 impl LaunchLabels {
     pub fn labels(&self) -> [(&'static str, String); LABEL_COUNT] {
         let or_absent = |value: &Option<String>| value.clone().unwrap_or_else(|| ABSENT.to_owned());
-        let LaunchDigest { fresh, launch, template, replay } = &self.release;
-        let flags = [(self.blue_green, "-bg"), (self.has_secrets, "-wo")];
+        let LaunchDigest { fresh, launch, template, replay, max_workers, overlap } = &self.release;
+        let flags = [(self.blue_green, "-bg"), (self.has_secrets, "-wo"), (self.has_green_name, "-gn")];
         let flags: String = flags.iter().filter(|(on, _)| *on).map(|(_, flag)| *flag).collect();
-        let name = self.name.as_ref().map(|hash| format!("-{NAME_FLAG}{hash}")).unwrap_or_default();
+        let values =
+            [(NAME_FLAG, &self.name), (MAX_WORKERS_FLAG, max_workers), (OVERLAP_FLAG, &overlap.map(|it| it.to_string()))];
+        let values: String = values.iter().filter_map(|(flag, value)| Some(format!("-{flag}{}", value.as_ref()?))).collect();
         [
             (OWNER, self.owner.clone()),
             (RELEASE, format!("{fresh}-{launch}-{}-{}", or_absent(template), or_absent(replay))),
-            (LAUNCH, format!("{}{name}{flags}", self.nonce)),
+            (LAUNCH, format!("{}{values}{flags}", self.nonce)),
             (REPLACES, or_absent(&self.replaces.as_deref().map(label_value))),
         ]
     }
@@ -91,6 +124,7 @@ impl LaunchLabels {
         let present = |value: &str| (value != ABSENT).then(|| value.to_owned());
         let mut release = labels.get(RELEASE)?.split('-');
         let launch: Vec<&str> = labels.get(LAUNCH)?.split('-').collect();
+        let value = |name: &str| launch.iter().find_map(|flag| flag.strip_prefix(name)).map(str::to_owned);
         Some(Self {
             owner: labels.get(OWNER)?.clone(),
             release: LaunchDigest {
@@ -98,18 +132,26 @@ impl LaunchLabels {
                 launch: release.next()?.to_owned(),
                 template: release.next().and_then(present),
                 replay: release.next().and_then(present),
+                max_workers: value(MAX_WORKERS_FLAG),
+                overlap: value(OVERLAP_FLAG).and_then(|seconds| seconds.parse().ok()),
             },
             nonce: (*launch.first()?).to_owned(),
             blue_green: launch.contains(&"bg"),
+            has_green_name: launch.contains(&"gn"),
             has_secrets: launch.contains(&"wo"),
             replaces: labels.get(REPLACES).and_then(|id| present(id)),
-            name: launch.iter().find_map(|flag| flag.strip_prefix(NAME_FLAG)).map(str::to_owned),
+            name: value(NAME_FLAG),
         })
     }
 
     /// Whether these labels were copied to a job of another name, as the console's "Clone" does.
     pub fn is_cloned_to(&self, job_name: &str) -> bool {
         !job_name.is_empty() && self.name.as_ref().is_some_and(|hash| *hash != name_hash(job_name))
+    }
+
+    /// Whether the job got its suffix from a blue-green release, and not from its configuration.
+    pub fn is_green(&self, job_name: &str) -> bool {
+        job_name.ends_with(GREEN_SUFFIX) && (self.blue_green || self.has_green_name) && !self.is_cloned_to(job_name)
     }
 
     /// Whether we launched the job to follow `job_id`. An outside update that copied our labels says otherwise.

@@ -1,5 +1,9 @@
 //! How a change will reach production.
 
+pub mod action;
+pub mod cautions;
+pub mod changes;
 mod differences;
 pub mod planner;
+pub mod steps;
 pub mod summary;

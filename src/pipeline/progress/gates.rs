@@ -95,6 +95,39 @@ pub fn first_complete_window_end(start: Timestamp, window: Duration) -> Timestam
     Timestamp::from_second(first_start + length).unwrap_or(Timestamp::MAX)
 }
 
+/// What shows that a job's workers have begun to work. RUNNING comes before they start, and they may never.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct WorkEvidence {
+    /// When the job logged that they had. One that an update made may not log it.
+    pub message: Option<Timestamp>,
+    pub watermark_ages: Vec<Reading>,
+    /// Why the messages or the metrics could not be read.
+    pub unreadable: Vec<String>,
+}
+
+impl WorkEvidence {
+    pub fn working_since(&self) -> Option<Timestamp> {
+        // A job that has no watermark yet may report an age of zero.
+        self.message.or(self.watermark_ages.iter().find(|age| age.value > 0.0).map(|age| age.time))
+    }
+}
+
+/// The samples of a watermark's age that can be believed. A first age of zero may only mean that there is none yet.
+pub fn trusted_ages(series: &[Vec<Reading>], working_since: Timestamp) -> Vec<Reading> {
+    let mut ages: Vec<Reading> =
+        series.iter().flatten().copied().filter(|age| age.is_measured() && age.time >= working_since).collect();
+    ages.sort_by_key(|age| age.time);
+    ages.split_off(usize::from(ages.first().is_some_and(|first| first.value == 0.0)))
+}
+
+/// A metric's newest value since the workers began, summed over the job's stages.
+pub fn newest(metric: &str, series: &[Vec<Reading>], working_since: Timestamp) -> Option<Reading> {
+    match metric {
+        WATERMARK_AGE => trusted_ages(series, working_since).pop(),
+        _ => total(series.iter().filter_map(|stage| stage.last().copied())).filter(|sum| sum.time >= working_since),
+    }
+}
+
 /// The event time that a job had reached when its watermark's age was sampled.
 pub fn watermark(age: Reading) -> Option<Timestamp> {
     let age = Some(age).filter(Reading::is_measured)?;

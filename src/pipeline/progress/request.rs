@@ -1,6 +1,7 @@
 //! Launch and in-flight requests, derived from the settings. Nothing that was read back is ever sent.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde_json::{Map, Value};
 
@@ -13,13 +14,16 @@ use crate::pipeline::job::settings::{EXPERIMENTS, LABELS, PARAMETERS, PIPELINE_O
 use crate::pipeline::job::size::MOST_LABELS;
 use crate::pipeline::values::forms::Form;
 
+/// The least time between a job's start and an automated replacement under its name, and a little for the clock.
+pub const REPLACEMENT_GAP: Duration = Duration::from_secs(122);
 const COMPUTE_API: &str = "https://www.googleapis.com/compute/v1/";
 const ATTRIBUTION_LABEL: &str = "goog-terraform-provisioned";
 
 /// How a launch relates to the job before it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum Handover {
     /// The name is free.
+    #[default]
     Plain,
     /// The service replaces the job of the same name: in place, unless a replacement is given.
     Update(Option<Replacement>),
@@ -33,6 +37,14 @@ impl Handover {
     /// Whether the service refuses a second launch, because the first one holds the name.
     pub fn is_guarded_by_name(&self) -> bool {
         matches!(self, Self::Plain | Self::Rename { .. })
+    }
+
+    pub fn replacement(&self) -> Option<Replacement> {
+        match self {
+            Self::Plain => None,
+            Self::Update(replacement) | Self::Upsert(replacement) => *replacement,
+            Self::Rename { replacement, .. } => Some(*replacement),
+        }
     }
 
     fn experiments(&self) -> Vec<String> {

@@ -1,4 +1,7 @@
 //! What runs, and what is remembered of it between runs.
 
 pub mod readback;
+pub mod job;
+pub mod ownership;
 pub mod record;
+pub mod situation;

@@ -4,35 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::pipeline::job::fields;
-use crate::pipeline::job::labels::LaunchDigest;
-use crate::pipeline::job::mode::Mode;
-use crate::pipeline::job::settings::Settings;
+pub use super::job::Status;
 use crate::pipeline::values::links::Place;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    Starting,
-    #[default]
-    Running,
-    Paused,
-    Stopping,
-    Ended,
-    /// The service has no record of the job.
-    Gone,
-}
-
-impl Status {
-    /// Whether the job will never process new data again.
-    pub fn is_over(self) -> bool {
-        matches!(self, Self::Stopping | Self::Ended | Self::Gone)
-    }
-
-    pub fn is_active(self) -> bool {
-        !matches!(self, Self::Ended | Self::Gone)
-    }
-}
+use super::job::{JobState, SeenJob};
+use crate::pipeline::job::fields;
+use crate::pipeline::job::labels::{self, LaunchDigest};
+use crate::pipeline::job::mode::Mode;
+use crate::pipeline::job::settings::{Settings, impact_of};
 
 /// The job that stands for the pipeline now.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -58,6 +36,30 @@ pub struct Current {
     pub nonce: Option<String>,
 }
 
+impl Current {
+    /// Notes what the service says of `job`, which becomes the current one. What a sparse answer leaves out stays.
+    pub fn note(&mut self, job: &SeenJob) {
+        let is_same = self.id.as_ref() == Some(&job.id);
+        if !is_same {
+            *self = Self { id: Some(job.id.clone()), name: std::mem::take(&mut self.name), ..Self::default() };
+        }
+        if !job.name.is_empty() {
+            self.name.clone_from(&job.name);
+        }
+        if job.state != JobState::Unknown || !is_same || self.status == Status::Gone {
+            (self.status, self.state, self.since) = (job.status, job.state.name().to_owned(), job.since);
+        }
+        if !job.labels.is_empty() {
+            self.labels = job.labels.clone();
+            self.labels.retain(|key, _| !key.starts_with(labels::PREFIX));
+        }
+        if let Some(launch) = job.launch_labels() {
+            self.has_secrets |= launch.has_secrets;
+            self.nonce = Some(launch.nonce);
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
@@ -79,6 +81,33 @@ pub struct Other {
     /// What we launched it with. A queued job does not show its labels yet.
     #[serde(default)]
     pub release: Option<LaunchDigest>,
+    #[serde(default)]
+    pub status: Status,
+}
+
+impl Other {
+    pub fn new(id: String, role: Role) -> Self {
+        Self { id, role, release: None, status: Status::Running }
+    }
+}
+
+/// What an unfinished rollout has done that the service does not show. A kill loses it, and then those steps repeat.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    /// The job that it drained, to make way for the next.
+    pub drained: Option<String>,
+    /// The job that passed its health gate.
+    pub passed_gate: Option<String>,
+    /// The in-flight settings that it has sent to a new job.
+    pub rescaled: Settings,
+}
+
+/// Dataflow drains `job` at about that time, and may do so even if the job that was to replace it has stopped.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OverlapEnd {
+    pub job: String,
+    pub at: jiff::Timestamp,
 }
 
 /// Where `deployed` is only evidence, because we did not launch the job.
@@ -135,6 +164,10 @@ pub struct Record {
     pub unfinished: Option<LaunchDigest>,
     /// The settings of an unfinished rollout that has nothing left to do once its job runs.
     pub awaited: Option<Settings>,
+    pub progress: Progress,
+    pub overlap_end: Option<OverlapEnd>,
+    /// When the plan that is about to be applied read the jobs, by the service's clock.
+    pub refreshed_at: Option<jiff::Timestamp>,
 
     pub drift: Drift,
     /// The job whose settings were last read back and compared with `deployed`.
@@ -206,11 +239,15 @@ impl Record {
         self.others.iter().any(|other| other.role == role)
     }
 
+    /// The ids of the current job and of the others.
+    pub fn job_ids(&self) -> impl Iterator<Item = &String> {
+        self.others.iter().map(|other| &other.id).chain(&self.job.id)
+    }
+
     /// Whether the current job is the one that a rollout of `settings` launched or left in place.
     pub fn runs(&self, settings: &Settings) -> bool {
-        let wanted = LaunchDigest::of(settings, None, None);
         let deployed = || LaunchDigest::of(&self.deployed, None, None);
-        !self.job.status.is_over() && self.unfinished.clone().unwrap_or_else(deployed).has_settings_of(&wanted)
+        !self.job.status.is_over() && self.unfinished.clone().unwrap_or_else(deployed).can_rescale_to(settings)
     }
 
     /// Notes that the current job has `settings`, and that nothing is left of its rollout.
@@ -219,6 +256,11 @@ impl Record {
         let is_unread = self.unfinished.is_none()
             && self.deployed_job.as_ref().is_some_and(|deployed| !self.is_current(deployed))
             && self.compared_job != self.job.id;
+        // While the old job runs, a plan must be able to tell that a configuration has been reverted to it.
+        let is_exact = self.trust == Trust::Exact && self.drift.keys().all(|key| is_in_flight(key));
+        if let Some(old) = self.others.iter_mut().find(|other| is_exact && self.deployed_job.as_ref() == Some(&other.id)) {
+            old.release = Some(LaunchDigest::of(&self.deployed, self.deployed_template.clone(), self.replayed.clone()));
+        }
         if !is_unread {
             self.deployed_job.clone_from(&self.job.id);
             self.compared_job.clone_from(&self.job.id);
@@ -233,6 +275,7 @@ impl Record {
         self.deployed = settings;
         self.trust = Trust::Exact;
         self.awaited = None;
+        self.progress = Progress::default();
         self.drift.clear();
     }
 
@@ -240,7 +283,7 @@ impl Record {
     pub fn rollback_obstacle(&self, wanted: &Settings) -> Option<&'static str> {
         if self.trust != Trust::Exact {
             Some("the job was launched by something else, so not all of its settings are known")
-        } else if self.drift.keys().any(|key| crate::pipeline::job::settings::impact_of(key) > fields::Impact::InFlight)
+        } else if !self.drift.keys().all(|key| is_in_flight(key))
         {
             Some("the job was updated outside Terraform, so not all of its settings are known")
         } else if self.template_was_overwritten() {
@@ -255,6 +298,10 @@ impl Record {
     pub fn console_url(&self, job_id: &str) -> String {
         console_url(&self.project, &self.region, job_id)
     }
+}
+
+fn is_in_flight(key: &str) -> bool {
+    impact_of(key) == fields::Impact::InFlight
 }
 
 pub fn console_url(project: &str, region: &str, job_id: &str) -> String {

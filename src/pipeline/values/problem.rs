@@ -39,6 +39,11 @@ impl Problem {
         Self { fix: fix.into(), ..self }
     }
 
+    /// Adds a paragraph after the cause.
+    pub fn adding(self, paragraph: &str) -> Self {
+        Self { cause: format!("{}\n\n{paragraph}", self.cause).trim().to_owned(), ..self }
+    }
+
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
+use crate::pipeline::progress::observation::SAMPLE_LOOKBACK;
 use super::{Question, summary};
 use crate::google::JobMessage;
 use crate::pipeline::job::mode::Mode;
@@ -19,7 +20,7 @@ use crate::provider::context::Context;
 use crate::provider::declare::{self, Bool, Number, Text, attributes, block, computed, defaulted, text_map};
 use crate::provider::values::{known, list, object, optional};
 use crate::rollout::Result;
-use crate::rollout::inspect::{self, Health, MOST_COUNTED_ERRORS, MOST_KEPT_ERRORS, Metrics, OLDEST_SAMPLE};
+use crate::rollout::inspect::{self, Health, MOST_COUNTED_ERRORS, MOST_KEPT_ERRORS, Metrics};
 
 const DESCRIPTION: &str = "Reads one Dataflow job and its health, by name or by id, whoever launched it. It suits a \
 `check` block in a scheduled plan.
@@ -110,7 +111,7 @@ fn health_attributes() -> Vec<declare::Declared> {
         computed("message", Text, "Its text, cut short if it is long."),
     ]);
     let metric = |name, what: &str| {
-        let absence = format!("Null if the job has ended or has no sample from the last {}.", show(OLDEST_SAMPLE));
+        let absence = format!("Null if the job has ended or has no sample from the last {}.", show(SAMPLE_LOOKBACK));
         computed(name, Number, &format!("{what} {absence}"))
     };
     vec![

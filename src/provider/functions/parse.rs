@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{in_one_line, list, parameter, strings, text};
 use crate::pipeline::config::controls::Strategy;
 use crate::pipeline::config::experiments::{self, Experiments, Policy, Replacement, StopLimit, Target};
-use crate::pipeline::plan::planner::Action;
+use crate::pipeline::plan::action::Action;
 use crate::plugin::schema::{Description, FunctionSchema, Parameter, Type};
 use crate::plugin::value::{Dynamic, Known, Value, is_wholly_known};
 use crate::plugin::{Function, FunctionError};

@@ -137,7 +137,7 @@ pub fn record(state: &Object, location: Location, settings: Settings) -> Record 
         let ids =
             others.iter().filter_map(|id| if let Value::Value(Known::Text(id)) = id { Some(id.clone()) } else { None });
         // Only a create taints, and the only other job that a create tracks is one that it takes over.
-        record.others.extend(ids.map(|id| Other { id, role: Role::Displaced, release: None }));
+        record.others.extend(ids.map(|id| Other::new(id, Role::Displaced)));
     }
     (record.deployed, record.deployed_job, record.job.id) = (settings, id.clone(), id);
     record

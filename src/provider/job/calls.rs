@@ -3,10 +3,10 @@
 use async_trait::async_trait;
 
 use super::{JobResource, import, list, schema};
-use crate::pipeline::config::controls::Deletion;
+use crate::pipeline::config::controls::{Deletion, OnDrainTimeout};
 use crate::pipeline::config::spec::{SECRET_PARAMETERS, Spec};
 use crate::pipeline::job::fields;
-use crate::pipeline::plan::summary;
+use crate::pipeline::plan::cautions;
 use crate::pipeline::state::record::Trust;
 use crate::pipeline::values::problem::Problem;
 use crate::pipeline::values::{forms, region};
@@ -55,14 +55,19 @@ impl Resource for JobResource {
         let cancel =
             |cause: &str| Problem::warning("", format!("Destroying {name} can lose data in flight")).cause(cause);
         let problem = match spec.controls.deletion {
-            Deletion::Prevent => Some(summary::prevented(name)),
+            Deletion::Prevent => Some(cautions::prevented(name)),
             Deletion::Cancel => Some(cancel("`on_delete` is `cancel`, so the job is not drained.")),
-            Deletion::Drain if spec.controls.cancel_late_drain => {
+            Deletion::Drain if spec.controls.on_drain_timeout == OnDrainTimeout::Cancel => {
                 Some(cancel("`on_drain_timeout` is `cancel`, so a drain that outlasts the timeout is cancelled."))
             }
             Deletion::Drain | Deletion::Abandon => None,
         };
         report(diags, problem);
+        if let Ok(stored) = self.stored(&prior, private.clone())
+            && spec.controls.deletion != Deletion::Abandon
+        {
+            report(diags, self.instances.note_destroy(&stored.record, &spec));
+        }
         diags.errors.is_empty().then_some(private)
     }
 

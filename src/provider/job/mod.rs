@@ -3,6 +3,7 @@
 mod attributes;
 mod calls;
 mod import;
+mod instances;
 mod list;
 mod moved;
 mod names;
@@ -23,6 +24,7 @@ use crate::plugin::schema::AttributeConstraint;
 use crate::plugin::value::{Known, Object, Value};
 use crate::plugin::{Diagnostics, Private};
 use crate::rollout::{self, Outcome, adopt};
+use instances::Instances;
 use names::Names;
 use stored::Stored;
 
@@ -34,13 +36,14 @@ pub struct JobResource {
     /// The attributes that no configuration can set.
     outputs: HashSet<String>,
     names: Names,
+    instances: Instances,
 }
 
 impl JobResource {
     pub fn new(context: Arc<Context>) -> Self {
         let attributes = schema::schema().block.attributes.into_iter();
         let outputs = attributes.filter(|(_, attribute)| attribute.constraint == AttributeConstraint::Computed);
-        Self { context, outputs: outputs.map(|(name, _)| name).collect(), names: Names::default() }
+        Self { context, outputs: outputs.map(|(name, _)| name).collect(), names: Names::default(), instances: Instances::default() }
     }
 
     fn with_defaults(&self, mut arguments: Object) -> Object {
@@ -113,12 +116,12 @@ impl JobResource {
         let cloud = self.context.cloud().or_report(diags)?;
         let mut stored = self.located(&state, private).await.or_report(diags)?;
         let spec = self.interpret_state(&state);
-        let redact = |text: &str| spec.redact(text);
-        let refreshed = rollout::refresh(cloud, &mut stored.record, &spec.controls, &redact).await.or_report(diags)?;
+        let refreshed = rollout::refresh(cloud, &mut stored.record, &spec).await.or_report(diags)?;
         report(diags, refreshed.warnings);
         if refreshed.is_lost {
             return Some((Object::new(), Private::Null));
         }
+        self.instances.note_read(&stored.record, &spec);
         let mut state = stored.state(state);
         // A destroy may have to find the job from these alone, and the configuration may have left them blank.
         let record = &stored.record;
@@ -131,13 +134,14 @@ impl JobResource {
         let spec = self.interpret_planned(&planned, config);
         let location = self.context.location(spec.project.clone(), spec.region.clone()).or_report(diags)?;
         let _turn = self.names.hold(location.clone(), spec.settings.name()).await;
+        self.instances.forget(&location, spec.settings.name());
         let (record, mut outcome) = rollout::create(cloud, location, &spec).await;
         let is_worth_saving = record.may_be_active();
         // An error would taint the resource, and the next apply would then drain a job that only needs waiting for.
         match outcome.failure.as_mut().filter(|_| is_worth_saving) {
             Some(failure) if failure.is_interruption() => failure.problem.severity = Severity::Warning,
             Some(failure) => {
-                let advice = if failure.is_timeout() { "`timeouts` allows more time." } else { &failure.problem.fix };
+                let advice = failure.problem.fix.replace(rollout::APPLY_AGAIN, "`timeouts` allows more time.");
                 failure.problem.fix = format!("{advice}\n\n{TAINTED}").trim().to_owned();
             }
             None => {}
@@ -174,7 +178,8 @@ impl JobResource {
         let mut stored = self.located(&prior, private).await.or_report(diags)?;
         let (spec, record) = (self.interpret_state(&prior), &mut stored.record);
         let _turn = self.names.hold(rollout::location(record), spec.settings.name()).await;
-        let outcome = rollout::destroy(cloud, record, &spec.controls).await;
+        self.instances.forget(&rollout::location(record), spec.settings.name());
+        let outcome = rollout::destroy(cloud, record, &spec).await;
         report_outcome(diags, outcome).then(|| (stored.state(prior), stored.private()))
     }
 }

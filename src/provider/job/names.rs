@@ -1,7 +1,7 @@
 //! Lets the creates and destroys of one job name take turns.
 //!
-//! When a resource changes address without a `moved` block, Terraform destroys the old instance and creates the new one
-//! at the same time. The create would find its name taken by a job that is about to be drained, and leave none running.
+//! A plan refuses a change of address without a `moved` block, but cannot see one whose name is unknown until apply.
+//! Terraform then destroys and creates at the same time, and the create must not find its name taken.
 
 use std::collections::HashMap;
 use std::sync::Arc;

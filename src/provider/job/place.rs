@@ -3,7 +3,7 @@
 use super::JobResource;
 use crate::google::Location;
 use crate::pipeline::config::spec::Spec;
-use crate::pipeline::plan::planner::Action;
+use crate::pipeline::plan::action::Action;
 use crate::pipeline::state::record::Record;
 use crate::pipeline::values::problem::Problem;
 use crate::plugin::value::{Object, Value};
@@ -42,9 +42,9 @@ impl JobResource {
             if stated.is_some() || spec.unknown.contains(name) || default == *stored {
                 continue;
             }
-            let fate = match action {
-                Action::Replace => format!("moves to the {name} {default}"),
-                _ => format!("stays in the {name} {stored}"),
+            let fate = match action == Action::Replace {
+                true => format!("moves to the {name} {default}"),
+                false => format!("stays in the {name} {stored}"),
             };
             let cause = format!(
                 "The provider's {name} is now {default}, but the job was created in {stored}. When Terraform replaces \
@@ -62,9 +62,9 @@ impl JobResource {
         if spec.unknown.contains("project") || spec.unknown.contains("region") {
             return None;
         }
-        match action {
-            Action::Replace => self.context.location(spec.project.clone(), spec.region.clone()).ok(),
-            _ => Some(rollout::location(record)),
+        match action == Action::Replace {
+            true => self.context.location(spec.project.clone(), spec.region.clone()).ok(),
+            false => Some(rollout::location(record)),
         }
     }
 }

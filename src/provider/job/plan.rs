@@ -1,5 +1,6 @@
 //! Turns the planner's decision into planned attributes and warnings.
 
+use super::instances::as_replaced;
 use super::attributes::{self, JOB_TYPE, OF_A_ROLLOUT, OF_THE_JOB};
 use super::place::keep_place;
 use super::schema::{ACTION, SUMMARY};
@@ -9,7 +10,12 @@ use crate::pipeline::config::controls::{Controls, Deletion};
 use crate::pipeline::config::spec::{SECRET_PARAMETERS, Spec};
 use crate::pipeline::job::fields;
 use crate::pipeline::job::settings::{EXPERIMENTS, LABELS, PARAMETERS, argument_of};
-use crate::pipeline::plan::planner::{self, Action, Plan, Unknowns};
+use crate::pipeline::plan::action::Action;
+use crate::pipeline::plan::cautions;
+use crate::pipeline::plan::changes::Unknowns;
+use crate::pipeline::plan::planner::{self, Plan};
+use crate::pipeline::plan::steps::Step;
+use crate::pipeline::progress::next;
 use crate::pipeline::plan::summary;
 use crate::pipeline::state::record::{Record, Status, Trust};
 use crate::pipeline::values::problem::Problem;
@@ -17,7 +23,7 @@ use crate::plugin::value::{Dynamic, Object, Value, is_wholly_known};
 use crate::plugin::{AttributePath, Diagnostics};
 use crate::provider::report::{OrReport, report};
 use crate::provider::values::{self, known, object};
-use crate::rollout::preflight;
+use crate::rollout::preflight::{self, Replaced};
 
 /// The arguments besides the job's settings that a summary's words depend on.
 const SUMMARY_INPUTS: [&str; 5] =
@@ -42,7 +48,12 @@ impl JobResource {
         let location =
             project.as_option().zip(region.as_option()).map(|(project, region)| Location { project, region });
         report(diags, self.context.check_places(&spec, location.as_ref(), None));
-        self.check_launch(diags, location.as_ref(), &spec).await;
+        let named_place = location.as_ref().filter(|_| !spec.is_unknown(fields::NAME));
+        let replaced = named_place.map(|place| self.instances.note_create(place, spec.settings.name()));
+        let replaced = replaced.transpose().or_report(diags)?.flatten();
+        let (template, needs) =
+            tokio::join!(self.check_launch(location.as_ref(), &spec), self.check_create(location.as_ref(), &spec, replaced));
+        report(diags, template.into_iter().chain(needs).chain(cautions::of_create(&spec)));
         forget(&mut planned, OF_THE_JOB.into_iter().chain(OF_A_ROLLOUT).chain(["owner_id"]));
         let summary = known_if(has_certain_words(&planned, &spec), summary::of_create(&spec.controls));
         planned.extend(object([
@@ -65,9 +76,10 @@ impl JobResource {
         let record = &stored.record;
         let (mut planned, spec, errors) = self.proposal(config);
         let spec = spec.after(&values::arguments(prior));
-        let plan = planner::plan(record, &spec);
+        let (plan, applied) = (planner::plan(record, &spec), self.interpret_state(prior));
+        self.instances.note_update(record, &applied);
         // `ignore_changes` can mix outside values with configured ones, which matters only once they are to be sent.
-        if plan.action != Action::None || plan.resumes {
+        if plan.action != Action::None {
             refuse(diags, errors)?;
         }
         let least = planner::plan_assuming(record, &spec, Unknowns::Unchanged);
@@ -78,51 +90,55 @@ impl JobResource {
         for (name, value) in prior.iter().filter(|(name, _)| self.outputs.contains(name.as_str())) {
             planned.insert(name.clone(), value.clone());
         }
-        let is_idle = plan.action == Action::None && !plan.resumes && record.job.status != Status::Paused;
+        let is_idle = plan.action == Action::None && record.job.status != Status::Paused;
         // Until an apply has taken the configuration's word for an adopted job, differences are judged leniently.
         if is_idle && record.trust == Trust::Exact && is_same(&planned, prior) {
             return Some((planned, Vec::new()));
         }
 
         // With nothing to do, the final plan may be empty, and would then keep the last action.
-        let is_certain = plan.action == least.action
+        let is_certain = (plan.action, &plan.resumes) == (least.action, &least.resumes)
             && (plan.action != Action::None || is_wholly_known)
             && !(spec.controls.strategy_unknown && plan.action.launches() && plan.action != Action::Create);
-        let applied = self.interpret_state(prior).controls;
-        let spec = if plan.action == Action::Replace { stopping_as(&applied, spec) } else { spec };
-        let summary = summary::of_update(&plan, record, &spec);
-        let has_certain_summary = is_certain && plan == least && has_certain_words(&planned, &spec);
+        let spec = if plan.action == Action::Replace { stopping_as(&applied.controls, spec) } else { spec };
+        let resumed_at = next::resumed_at(&plan, record, &spec);
+        let summary = summary::of_update(&plan, record, &spec, resumed_at);
+        let has_certain_summary =
+            is_certain && plan == least && has_certain_words(&planned, &spec) && (resumed_at.is_none() || is_wholly_known);
         planned.extend(object([
-            (ACTION, known_if(is_certain, plan.action.name())),
+            (ACTION, known_if(is_certain, plan.name())),
             (SUMMARY, known_if(has_certain_summary, summary.as_str())),
             ("terraform_labels", planned_labels(&spec)),
         ]));
-        if plan.action.launches() {
-            forget(&mut planned, OF_THE_JOB.into_iter().chain(OF_A_ROLLOUT));
-            let name = planner::launch_name(record, &spec, plan.action);
-            planned.insert("job_name".to_owned(), known_if(is_certain && !spec.is_unknown(fields::NAME), name));
-            report(diags, self.context.check_places(&spec, location.as_ref(), Some(record)));
-            self.check_launch(diags, location.as_ref(), &spec).await;
-        } else if plan.resumes {
+        if plan.launches() || plan.action == Action::Abort || plan.resumes.is_some() {
             forget(&mut planned, OF_A_ROLLOUT);
         } else if record.job.status != Status::Running || is_same(&planned, prior) {
             forget(&mut planned, ["state"]);
         }
-        if plan.action != Action::None || plan.resumes {
-            report(diags, [announcement(&plan, record, &spec, summary, is_certain)]);
-            report(diags, summary::cautions(&plan, record, &spec));
+        if may_change_job(&plan, record, &spec) || may_change_job(&least, record, &spec) || (plan.resumes.is_some() && !is_wholly_known) {
+            forget(&mut planned, OF_THE_JOB);
+        }
+        if plan.launches() {
+            let name = planner::launch_name(record, &spec, plan.action);
+            planned.insert("job_name".to_owned(), known_if(is_certain && !spec.is_unknown(fields::NAME), name));
+            report(diags, self.context.check_places(&spec, location.as_ref(), Some(record)));
+            report(diags, self.check_launch(location.as_ref(), &spec).await);
+        }
+        if plan.action != Action::None {
+            report(diags, [announcement(&plan, record, &spec, resumed_at, summary, is_certain)]);
+            report(diags, cautions::cautions(&plan, record, &spec));
         }
         // A drain that no strategy asked for stands in for a replace, so it is refused wherever that would be.
-        let stands_in = least.action == Action::DrainAndLaunch && !spec.controls.replaces_freely;
-        if (plan.action == Action::Replace || stands_in) && applied.deletion == Deletion::Prevent {
-            report(diags, [summary::prevented(&record.job.name)]);
+        let stands_in = least.action == Action::DrainAndLaunch && least.launches() && !spec.controls.replaces_freely;
+        if (plan.action == Action::Replace || stands_in) && applied.controls.deletion == Deletion::Prevent {
+            report(diags, [cautions::prevented(&record.job.name)]);
+        } else if stands_in && !spec.controls.drains_if_incompatible() && has_certain_words(&planned, &spec) {
+            report(diags, [cautions::unasked_drain(&least, &record.job.name)]);
         }
         if plan.action != Action::Replace {
             return Some((planned, Vec::new()));
         }
-        if let Ok(cloud) = self.context.cloud() {
-            report(diags, preflight::before_replace(cloud, location.as_ref(), record, &spec).await);
-        }
+        report(diags, self.check_create(location.as_ref(), &spec, Some(as_replaced(record, &applied))).await);
         // Terraform replaces only for an attribute whose value changes, and a cause may be hidden in `parameters`.
         let changed =
             plan.causes.iter().filter(|name| planned.get(*name) != prior.get(*name) && prior.contains_key(*name));
@@ -141,10 +157,22 @@ impl JobResource {
         (arguments, spec, problems)
     }
 
-    async fn check_launch(&self, diags: &mut Diagnostics, location: Option<&Location>, spec: &Spec) {
-        if let Ok(cloud) = self.context.cloud() {
-            report(diags, preflight::at_plan(cloud, location, spec).await);
-        }
+    async fn check_launch(&self, location: Option<&Location>, spec: &Spec) -> Vec<Problem> {
+        let Ok(cloud) = self.context.cloud() else { return Vec::new() };
+        preflight::at_plan(cloud, location, spec).await
+    }
+
+    async fn check_create(&self, location: Option<&Location>, spec: &Spec, replaced: Option<Replaced>) -> Vec<Problem> {
+        let (Ok(cloud), Some(location)) = (self.context.cloud(), location) else { return Vec::new() };
+        preflight::before_create(cloud, location, spec, replaced.as_ref()).await
+    }
+}
+
+/// Whether the apply may end with another job as the current one, also by an abort or a rollback.
+fn may_change_job(plan: &Plan, record: &Record, spec: &Spec) -> bool {
+    match plan.launched_job() {
+        Some(job) => !record.is_current(job) || !record.others.is_empty() || spec.controls.rollback,
+        None => plan.launches() || plan.action == Action::Abort,
     }
 }
 
@@ -157,20 +185,16 @@ fn refuse(diags: &mut Diagnostics, errors: Vec<Problem>) -> Option<()> {
 fn stopping_as(applied: &Controls, mut spec: Spec) -> Spec {
     let controls = &mut spec.controls;
     (controls.deletion, controls.delete_timeout) = (applied.deletion, applied.delete_timeout);
-    controls.cancel_late_drain = applied.cancel_late_drain;
+    controls.on_drain_timeout = applied.on_drain_timeout;
     spec
 }
 
-fn announcement(plan: &Plan, record: &Record, spec: &Spec, summary: String, is_certain: bool) -> Problem {
-    let what = match plan.action {
-        Action::None | Action::InFlight if plan.resumes => "an interrupted rollout is finished",
-        Action::Replace => "destroy, then create",
-        action => action.name(),
-    };
+fn announcement(plan: &Plan, record: &Record, spec: &Spec, resumed_at: Option<Step>, summary: String, is_certain: bool) -> Problem {
+    let what = if plan.action == Action::Replace { "destroy, then create" } else { plan.name() };
     let proviso = if is_certain { "" } else { summary::proviso(plan, spec) };
     Problem::warning("", format!("Rollout of {}: {what}", record.job.name))
         .cause(format!("{summary} {proviso}").trim_end())
-        .fix(summary::conditions(plan, spec).join(" "))
+        .fix(summary::conditions(plan, record, spec, resumed_at).join(" "))
 }
 
 fn has_certain_words(planned: &Object, spec: &Spec) -> bool {

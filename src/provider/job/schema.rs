@@ -117,7 +117,8 @@ fn controls() -> Vec<Declared> {
             Bool,
             "Do not wait for an old or destroyed job to end. An old job stays in `other_job_ids` until it does.",
         ),
-        defaulted("create_ignore_already_exists", Bool, "The same as the experiment `create_or_update_job`."),
+        defaulted("create_ignore_already_exists", Bool, "At create, keep a running job of this name as it is if it has these settings, and otherwise replace it as \
+ `create_or_update_job` does. A job that this provider launched for another resource is refused."),
     ]
 }
 
@@ -148,8 +149,8 @@ fn outputs() -> Vec<Declared> {
             ACTION,
             Text,
             "How the planned change rolls out, or how the last one did: `create`, `none`, `in_flight`, `in_place`, \
-             `stop_and_replace`, `parallel_replace`, `drain_and_launch` or `blue_green`. When Terraform replaces the \
-             resource, it is `create`. It is unknown if it depends on an unknown value.",
+             `stop_and_replace`, `parallel_replace`, `drain_and_launch` or `blue_green`; `resume` if an earlier rollout \
+             goes on, and `abort` if it is turned back. When Terraform replaces the resource, it is `create`. It is unknown if it depends on an unknown value.",
         ),
         computed(SUMMARY, Text, "One sentence on what will happen, which arguments cause it, and what it risks."),
     ]
@@ -167,19 +168,21 @@ fn rollout() -> Block {
         optional(
             "on_incompatible",
             Text,
-            "When Dataflow refuses an update in place as incompatible: `fail` (the default) or `drain_and_launch`.",
+            "When an update in place cannot make the change, or Dataflow refuses it as incompatible: `fail` (the default) or `drain_and_launch`.",
         ),
         optional(
             "on_failure",
             Text,
             "When the new job fails to start or fails its health gate: `fail` (the default) or `rollback`. The apply \
-             fails either way.",
+             fails either way. While the old job still runs, the new one is drained instead, whatever this says.",
         ),
         optional(
             "on_drain_timeout",
             Text,
             "When a drain that the provider asked for outlasts the timeout: `fail` (the default), which leaves the job \
-             draining and in state, or `cancel`. A destroy follows it too.",
+             draining and in state; `cancel`, which a destroy follows too; or `update`, which updates the draining job \
+             in place to the configured release, so that its drain can end. For `cancel` and `update` the timeout counts \
+             from the drain's start, also if an earlier apply began it.",
         ),
         optional(
             "snapshot_ttl",
@@ -208,8 +211,8 @@ fn rollout() -> Block {
         [],
     );
     let health = block(
-        "Holds the apply until the new job has stayed running for a period. Limits on metrics are judged at its end, \
-         and a metric that is still missing six minutes later fails.",
+        "Holds the apply until the new job has stayed running for a period, and its workers have begun to work. Limits \
+         on metrics are judged at its end, and a metric that is still missing ten minutes later fails.",
         [
             optional("period", Text, "How long the job must stay running, such as `10m`. Required."),
             optional("max_watermark_age", Text, "How far the data watermark may lag, such as `5m`."),

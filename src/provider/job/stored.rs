@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::provider::values::text;
 use super::attributes;
 use crate::pipeline::job::settings::Settings;
 use crate::pipeline::state::record::Record;
@@ -71,7 +72,11 @@ impl Stored {
         if let Some(change) = self.change.take() {
             let has_happened = match record.unfinished {
                 Some(_) => record.runs(&change.settings),
-                None => record.deployed == change.settings && !record.job.status.is_over(),
+                // Settings that did not change say nothing of the other arguments, so there must be a new job too.
+                None => {
+                    let has_new_job = text(&change.before, "job_id") != record.job.id.as_deref();
+                    has_new_job && record.deployed == change.settings && !record.job.status.is_over()
+                }
             };
             state.clone_from(if has_happened { &change.after } else { &change.before });
             let is_open =

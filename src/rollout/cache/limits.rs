@@ -21,8 +21,8 @@ const METRICS: [(&str, &str); 3] = [
     (fields::MIN_WORKERS, "min_worker_instances_limit"),
     (fields::UTILIZATION_HINT, "worker_utilization_hint"),
 ];
-/// Samples come up to four minutes late, and some not at all.
-const LOOKBACK: Duration = Duration::from_secs(8 * 60);
+/// Samples come up to seven minutes late, and some not at all.
+const LOOKBACK: Duration = Duration::from_secs(10 * 60);
 /// An in-flight update takes effect some time after it is accepted, and until then the job shows the old values.
 const TAKES_EFFECT: Duration = Duration::from_secs(2 * 60);
 const PATIENCE: Duration = Duration::from_secs(10);

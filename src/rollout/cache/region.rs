@@ -6,6 +6,7 @@ use std::sync::Arc;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
+use crate::pipeline::state::ownership::owner_of;
 use super::prefetch::Demand;
 use super::ttl::{FOREVER, ONE_PLAN, TtlCache};
 use crate::google::{self, Google, Job, JobFilter, Location};
@@ -22,6 +23,7 @@ pub struct Regions {
     stop: CancellationToken,
     names: TtlCache<Location, google::Result<Index>>,
     owners: TtlCache<Location, google::Result<Index>>,
+    queued: TtlCache<Location, google::Result<Index>>,
     summaries: Arc<Summaries>,
     demand: Demand,
     real_regions: TtlCache<Location, Option<String>>,
@@ -40,8 +42,8 @@ async fn summary(google: &Google, all: &Summaries, location: &Location, id: &str
 
 impl Regions {
     pub fn new(google: Google, stop: CancellationToken) -> Self {
-        let (names, owners, summaries, demand, real_regions) = Default::default();
-        Self { google, stop, names, owners, summaries, demand, real_regions }
+        let (names, owners, queued, summaries, demand, real_regions) = Default::default();
+        Self { google, stop, names, owners, queued, summaries, demand, real_regions }
     }
 
     async fn active_by_name(&self, location: &Location) -> google::Result<Index> {
@@ -49,7 +51,7 @@ impl Regions {
             let jobs = self.google.list_jobs(location, JobFilter::Active, None).await?;
             Ok(index(jobs.into_iter().map(|job| (job.name, job.id))))
         };
-        self.names.get(location.clone(), ONE_PLAN, fetch).await
+        self.names.get(location.clone(), ONE_PLAN, fetch).await.inspect_err(|_| self.names.forget(location))
     }
 
     /// The ids of the active jobs that have one of `names`, as of this plan.
@@ -57,6 +59,23 @@ impl Regions {
         let by_name = self.active_by_name(location).await?;
         self.read_ahead(location, self.demand.next_round(location, &by_name));
         Ok(names.iter().filter_map(|name| by_name.get(name)).flatten().cloned().collect())
+    }
+
+    /// The same for queued jobs, which a region's own list may leave out.
+    pub async fn queued(&self, location: &Location, names: &[String]) -> google::Result<Vec<String>> {
+        let fetch = async { Ok(index(self.google.queued_jobs(location).await?.into_iter().map(|job| (job.name, job.id)))) };
+        let by_name = self.queued.get(location.clone(), ONE_PLAN, fetch).await.inspect_err(|_| self.forget_queued(location))?;
+        Ok(names.iter().filter_map(|name| by_name.get(name)).flatten().cloned().collect())
+    }
+
+    pub fn forget_queued(&self, location: &Location) {
+        self.queued.forget(location);
+    }
+
+    /// Drops what an apply has made stale: the region's list, and the jobs `ids`.
+    pub fn forget<'a>(&self, location: &Location, ids: impl IntoIterator<Item = &'a String>) {
+        self.names.forget(location);
+        ids.into_iter().for_each(|id| self.summaries.forget(&(location.clone(), id.clone())));
     }
 
     /// The job's default view, as of this plan.
@@ -87,7 +106,7 @@ impl Regions {
             let ids: Vec<String> = self.active_by_name(location).await?.values().flatten().cloned().collect();
             let owned = async |id: String| {
                 let job = summary(&self.google, &self.summaries, location, &id).await?;
-                Ok::<_, google::Error>(job.as_deref().and_then(jobs::stamp).map(|stamp| (stamp.owner, id)))
+                Ok::<_, google::Error>(job.and_then(|job| owner_of(&jobs::seen(&job))).map(|owner| (owner, id)))
             };
             let owned: Vec<_> = stream::iter(ids).map(owned).buffer_unordered(PARALLEL_READS).try_collect().await?;
             Ok(index(owned.into_iter().flatten()))

@@ -2,16 +2,15 @@
 
 use std::time::Duration;
 
-use crate::google::{self, Google, Job, JobFilter, JobState, Location, View};
+use crate::google::{self, Google, Job, JobFilter, JobState, JobType, Location, View};
 use crate::pipeline::job::labels::LaunchLabels;
 use crate::pipeline::state::readback::{Description, Readback};
-use crate::pipeline::state::record::Status;
+use crate::pipeline::state::record::{Record, Status};
+use crate::pipeline::state::job::SeenJob;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
 const SUMMARY_ATTEMPTS: u32 = 4;
 const DESCRIPTION_ATTEMPTS: u32 = 7;
-const MOST_QUOTED_ERRORS: usize = 5;
-const LONGEST_QUOTE: usize = 2000;
 
 pub fn status(job: &Job) -> Status {
     match job.state {
@@ -28,9 +27,24 @@ pub fn stamp(job: &Job) -> Option<LaunchLabels> {
     LaunchLabels::from_labels(&job.labels)
 }
 
-/// `running`, `drained`.
-pub fn state_word(state: &str) -> String {
-    state.trim_start_matches("JOB_STATE_").replace('_', " ").to_lowercase()
+pub fn seen(job: &Job) -> SeenJob {
+    SeenJob {
+        id: job.id.clone(),
+        name: job.name.clone(),
+        state: job.state,
+        status: status(job),
+        is_batch: job.job_type == JobType::Batch,
+        created: job.create_time,
+        since: job.state_time,
+        labels: job.labels.clone(),
+        replaces: job.replace_job_id.clone(),
+        replaced_by: job.replaced_by_job_id.clone(),
+        sdk_version: job.sdk_version.clone(),
+    }
+}
+
+pub fn location(record: &Record) -> Location {
+    Location { project: record.project.clone(), region: record.region.clone() }
 }
 
 /// The job's default view, or `None` if it is gone: it keeps giving 404, and is not listed as active.
@@ -63,22 +77,6 @@ async fn get(google: &Google, location: &Location, id: &str, view: View, attempt
 pub fn readback(job: &Job) -> Readback {
     let Job { environment, display_data, labels, sdk_name, .. } = job;
     Readback::of(&Description { environment, display_data, labels, sdk: sdk_name.as_deref() })
-}
-
-/// The job's first error messages as a list, or nothing. `redact` sees each one whole, before it is shortened.
-pub async fn quote_errors(google: &Google, location: &Location, id: &str, redact: impl Fn(&str) -> String) -> String {
-    let messages = match google.error_messages(location, id, None).await {
-        Ok(messages) => messages,
-        Err(error) => return format!("\n\nIts messages could not be read: {error}"),
-    };
-    let mut quotes: Vec<String> = Vec::new();
-    for message in messages {
-        let quote = format!("\n- {}", redact(&message.text).chars().take(LONGEST_QUOTE).collect::<String>());
-        if !quotes.contains(&quote) && quotes.len() < MOST_QUOTED_ERRORS {
-            quotes.push(quote);
-        }
-    }
-    if quotes.is_empty() { String::new() } else { format!("\n\nDataflow says:{}", quotes.concat()) }
 }
 
 /// The job that a name stands for. Jobs of one name can coexist, and the newest may be an update that failed.

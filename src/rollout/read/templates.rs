@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::google::{self, Google};
+use crate::google::{self, Google, ObjectInfo};
 use crate::pipeline::config::template::{self, LARGEST_TEMPLATE, Metadata};
 use crate::pipeline::job::settings::{TemplateKind, short_hash};
 
@@ -14,6 +14,8 @@ pub struct Template {
     /// What the file plainly is, whatever it was taken for.
     pub kind: Option<TemplateKind>,
     pub hash: Option<String>,
+    /// When its content was written.
+    pub written: Option<jiff::Timestamp>,
     /// A classic template need not have any.
     pub metadata: Option<Metadata>,
     /// Why the file that holds the metadata is not JSON.
@@ -38,12 +40,12 @@ pub async fn read(google: &Google, kind: TemplateKind, path: &str) -> google::Re
         };
         Ok((parse(&head?).ok().as_ref().and_then(template::kind_of), metadata))
     };
-    let (hash, (found, metadata)) = tokio::try_join!(hash(google, path), content)?;
+    let (object, (found, metadata)) = tokio::try_join!(google.object_info(path), content)?;
     let (metadata, syntax_error) = match metadata.transpose() {
         Ok(file) => (file.as_ref().map(Metadata::read), None),
         Err(error) => (None, Some(error.to_string())),
     };
-    Ok(Template { kind: found, hash, metadata, syntax_error })
+    Ok(Template { kind: found, hash: hash_of(&object), written: object.written, metadata, syntax_error })
 }
 
 /// Editors on Windows put a byte order mark first.
@@ -52,5 +54,9 @@ fn parse(content: &[u8]) -> serde_json::Result<Value> {
 }
 
 pub async fn hash(google: &Google, path: &str) -> google::Result<Option<String>> {
-    Ok(google.object_info(path).await?.content_hash.map(|hash| short_hash([hash.as_str()])))
+    Ok(hash_of(&google.object_info(path).await?))
+}
+
+fn hash_of(object: &ObjectInfo) -> Option<String> {
+    object.content_hash.as_deref().map(|hash| short_hash([hash]))
 }

@@ -1,0 +1,191 @@
+//! What has been read from the service. A step that lacks a fact asks for it with a [`Question`].
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::pipeline::config::experiments::Target;
+use super::gates::{Reading, WorkEvidence};
+use super::setback::Objection;
+use crate::pipeline::config::template::Metadata;
+use crate::pipeline::state::job::{JobState, SeenJob};
+use crate::pipeline::state::ownership::{ForeignJobs, SeenJobs};
+use crate::pipeline::state::record::Record;
+use crate::pipeline::values::problem::Problem;
+
+/// Each is answered in the field of [`Facts`] or [`Findings`] that has its name.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Question {
+    Jobs(Scope),
+    /// How the current job differs from what was deployed. The answer goes into the record.
+    Drift,
+    /// What the new job has in effect. The answer goes into the record.
+    NewJobSettings,
+    OldJobEngine { job: String },
+    Template,
+    TemplateHash,
+    CredentialExpiry,
+    Target(Target),
+    LastStart { name: String },
+    LastLaunched,
+    RecentNamesakes { name: String, since: Timestamp },
+    Errors { job: String },
+    ErrorCount { job: String, most: u64 },
+    Work { job: String, since: Timestamp },
+    Series { job: String, metric: &'static str, since: Timestamp },
+    JobSnapshots { job: String },
+    SubscriptionTopic { name: String },
+    PubsubSnapshot { name: String },
+    Readers { subscription: String },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    KnownNames,
+    /// Also jobs with this pipeline's labels under any other name, which a killed run may have launched.
+    Region,
+}
+
+/// How far the jobs that were seen can be relied on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Freshness {
+    /// They have not been read, or are known to have changed.
+    #[default]
+    Outdated,
+    /// The pipeline's own jobs are as they were, but others may have come. That is enough to go on waiting.
+    Polled,
+    Fresh,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Observation {
+    /// The service's time just before the jobs were last read.
+    pub now: Timestamp,
+    /// The service's time when they were first read.
+    pub began: Option<Timestamp>,
+    pub freshness: Freshness,
+    pub jobs: SeenJobs,
+    pub foreign: ForeignJobs,
+    /// An ended job never changes, and is no longer read once the record has let go of it.
+    pub ended: BTreeMap<String, SeenJob>,
+    pub facts: Facts,
+    pub findings: Findings,
+}
+
+/// Answers that hold only for the moment. Each wait and each command discards them.
+#[derive(Clone, Debug, Default)]
+pub struct Facts {
+    pub template_hash: Option<Option<String>>,
+    pub credential_expiry: Option<Option<Timestamp>>,
+    /// The job that the configuration says to take over.
+    pub target: Option<Option<SeenJob>>,
+    /// The newest job that this provider launched under the pipeline's names, for any resource.
+    pub last_launched: Option<Option<SeenJob>>,
+    /// Oldest first, ended ones included.
+    pub recent_namesakes: Option<Vec<SeenJob>>,
+    pub errors: BTreeMap<String, JobErrors>,
+    pub error_count: Option<u64>,
+    pub work: Option<WorkEvidence>,
+    /// By job and metric, one series for each of the job's stages.
+    pub series: BTreeMap<(String, &'static str), Vec<Vec<Reading>>>,
+    pub job_snapshots: Option<Vec<JobSnapshot>>,
+    pub subscription_topic: Option<Option<String>>,
+    pub pubsub_snapshots: BTreeMap<String, Option<PubsubSnapshot>>,
+    pub readers: Option<Vec<Reader>>,
+}
+
+/// Answers that are kept, because reading them again would be slow and show nothing new.
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    pub has_searched_region: bool,
+    /// The job that [`Question::Drift`] was last answered for.
+    pub drift: Option<String>,
+    /// The job that [`Question::NewJobSettings`] was last answered for.
+    pub new_job_settings: Option<String>,
+    pub old_job_engine: Option<bool>,
+    pub template: Option<CheckedTemplate>,
+    pub last_start: Option<Option<Timestamp>>,
+    /// When each job's workers were first known to work.
+    pub working_since: BTreeMap<String, Timestamp>,
+}
+
+/// A template as it was when the apply checked it. What could not be read is absent.
+#[derive(Clone, Debug, Default)]
+pub struct CheckedTemplate {
+    pub metadata: Option<Metadata>,
+    pub hash: Option<String>,
+    /// When its content was written, if that was before this apply began.
+    pub written_before_apply: Option<Timestamp>,
+    pub errors: Vec<Problem>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct JobErrors {
+    /// A paragraph that is fit to show, or nothing.
+    pub quoted: String,
+    pub newest: Option<Timestamp>,
+    pub objection: Objection,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct JobSnapshot {
+    pub id: String,
+    pub state: SnapshotProgress,
+    pub taken: Option<Timestamp>,
+    /// A rollout asked for it.
+    pub is_for_rollout: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SnapshotProgress {
+    UnderWay,
+    Ready,
+    Failed,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct PubsubSnapshot {
+    pub topic: Option<String>,
+    /// When the provider took it, if it did.
+    pub taken: Option<Timestamp>,
+}
+
+/// An active job that reads a subscription, or may.
+#[derive(Clone, Debug)]
+pub struct Reader {
+    pub job: SeenJob,
+    /// Why its parameters could not be read.
+    pub unreadable: Option<String>,
+}
+
+/// How far back the newest sample of a metric may lie: it comes up to seven minutes late, and some never come.
+pub const SAMPLE_LOOKBACK: Duration = Duration::from_secs(15 * 60);
+
+impl Observation {
+    /// The jobs as a record remembers them, for deciding without a read.
+    pub fn recalled(record: &Record) -> Self {
+        let job = &record.job;
+        let current = job.id.iter().map(|id| SeenJob {
+            id: id.clone(),
+            name: job.name.clone(),
+            state: JobState::from_name(&job.state),
+            status: job.status,
+            since: job.since,
+            ..SeenJob::default()
+        });
+        let others = record.others.iter().map(|it| SeenJob { id: it.id.clone(), status: it.status, ..SeenJob::default() });
+        Self {
+            now: job.since.unwrap_or_default(),
+            freshness: Freshness::Fresh,
+            jobs: SeenJobs { jobs: others.chain(current).collect(), ..SeenJobs::default() },
+            findings: Findings { new_job_settings: job.id.clone(), ..Findings::default() },
+            ..Self::default()
+        }
+    }
+
+    /// `None` if the service has no record of it.
+    pub fn job(&self, id: &str) -> Option<&SeenJob> {
+        self.jobs.get(id).or(self.ended.get(id))
+    }
+}
