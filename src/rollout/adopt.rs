@@ -1,5 +1,7 @@
 //! Finds jobs that something else launched, and makes records of them.
 
+mod verify;
+
 use std::collections::BTreeMap;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -10,7 +12,7 @@ use super::cloud::Cloud;
 use super::failure::Result;
 use super::inspect::{self, Search, StateFilter};
 use super::messages;
-use super::read::jobs;
+use super::read::{jobs, origin};
 use super::waiter::{Pace, Waiter};
 use super::{drift, lineage};
 use crate::google::{Job, JobFilter, JobState, JobType, Location};
@@ -19,6 +21,7 @@ use crate::pipeline::job::settings::{GREEN_SUFFIX, short_hash};
 use crate::pipeline::state::record::{Record, Status, Trust};
 use crate::pipeline::values::forms;
 use crate::pipeline::values::problem::Problem;
+pub use verify::{recognise_project, verify};
 
 /// Stands for the owner of a job that has no label of ours. It is derived, because an import is made anew by each plan.
 pub fn owner_of(job_id: &str) -> String {
@@ -84,7 +87,7 @@ fn not_found(location: &Location, wanted: &str) -> Problem {
         .fix("To look elsewhere, give `PROJECT/REGION/NAME` or `PROJECT/REGION/ID`.")
 }
 
-/// A record of a live job, from what it reports.
+/// A record of a live job, from what it reports. It holds no parameter's value, so a plan for it needs [`verify`].
 pub async fn adopt(waiter: &Waiter<'_>, location: &Location, job: &Job) -> Result<Record> {
     let cloud = waiter.cloud;
     let (job, samples) = tokio::try_join!(
@@ -95,10 +98,11 @@ pub async fn adopt(waiter: &Waiter<'_>, location: &Location, job: &Job) -> Resul
     let stamp = jobs::stamp(&job).filter(|stamp| !stamp.is_cloned_to(&job.name));
     let described = jobs::readback(&job);
     let owner = stamp.as_ref().map_or_else(|| owner_of(&job.id), |stamp| stamp.owner.clone());
-    let mut record = Record::new(owner, location.project.clone(), location.region.clone(), &job.name);
+    let project = job.project_id.as_ref().unwrap_or(&location.project);
+    let mut record = Record::new(owner, project.clone(), location.region.clone(), &job.name);
     lineage::observe(&mut record.job, &job);
     drift::note_description(&mut record.job, &described);
-    let mut evidence = described.evidence(!record.job.has_secrets);
+    let mut evidence = described.evidence();
     let name = job.name.strip_suffix(GREEN_SUFFIX).filter(|_| is_green(&job));
     evidence.set(fields::NAME, name.unwrap_or(&job.name));
     record.scaling_seen = drift::launch_scaling(&described);
@@ -111,9 +115,8 @@ pub async fn adopt(waiter: &Waiter<'_>, location: &Location, job: &Job) -> Resul
     }
     record.confirm(evidence);
     record.trust = Trust::ReadBack;
-    if let Some(stamp) = stamp {
-        (record.deployed_template, record.replayed) = (stamp.release.template, stamp.release.replay);
-    }
+    record.replayed = stamp.and_then(|stamp| stamp.release.replay);
+    record.deployed_template = origin::launch_stamp(&job).and_then(|stamp| stamp.release.template);
     Ok(record)
 }
 

@@ -28,6 +28,9 @@ pub async fn compare(cloud: &Cloud, record: &mut Record) -> google::Result<()> {
     if !is_uncompared && !is_undescribed {
         return Ok(());
     }
+    if is_uncompared && record.deployed_job.as_ref().is_some_and(|deployed| *deployed != id) {
+        record.outside_job = Some(id.clone());
+    }
     let (google, location) = (&cloud.google, &location(record));
     let before = async {
         let earlier = record.deployed_job.as_ref().filter(|earlier| is_uncompared && **earlier != id)?;
@@ -55,7 +58,7 @@ pub async fn compare(cloud: &Cloud, record: &mut Record) -> google::Result<()> {
         let is_own_launch = record.deployed_job.as_ref() == Some(&id) && record.job.nonce.is_some();
         let mut drift = match is_own_launch {
             true => Drift::new(),
-            false => now.drift(&record.deployed, before.as_ref(), &declared, record.job.has_secrets, record.place()),
+            false => now.drift(&record.deployed, before.as_ref(), &declared, record.place()),
         };
         // Streaming Engine against the argument is the pipeline's own doing, unless the deployed job ran without it.
         record.job.engine_by_default |= record.deployed.streaming_engine() == Some(false)
@@ -68,8 +71,9 @@ pub async fn compare(cloud: &Cloud, record: &mut Record) -> google::Result<()> {
             }
         }
         record.drift = drift;
-        if !record.trust.is_exact(fields::ZONE) && record.deployed.get(fields::ZONE).is_none() {
-            record.deployed.set_or_clear(fields::ZONE, now.settings.get(fields::ZONE));
+        let has_zone = [fields::ZONE, fields::WORKER_ZONE].iter().any(|key| record.deployed.get(key).is_some());
+        if !record.trust.is_exact(fields::ZONE) && !has_zone {
+            record.deployed.set_or_clear(fields::ZONE, now.value(fields::ZONE));
         }
         record.compared_job = now.has_options().then_some(id);
         record.scaling_seen.0.extend(launch_scaling(&now).0);

@@ -16,6 +16,7 @@ pub mod inspect;
 mod launch;
 mod lineage;
 mod messages;
+pub mod outside_launch;
 pub mod preflight;
 pub mod read;
 mod refresh;

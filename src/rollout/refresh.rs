@@ -5,7 +5,7 @@ use super::failure::Result;
 use super::messages;
 use super::read::jobs;
 use super::survey::{self, Scope};
-use super::{drift, lineage};
+use super::{drift, lineage, outside_launch};
 use crate::google::{Job, JobState};
 use crate::pipeline::config::controls::{Controls, OnTemplateChange, Strategy};
 use crate::pipeline::state::record::{Record, Role, Status};
@@ -69,6 +69,7 @@ pub async fn refresh(
     if record.drift != known_drift {
         warnings.extend(messages::drift(record, job, now));
     }
+    warnings.extend(outside_launch::warning(record));
     if controls.on_template_change == OnTemplateChange::Warn {
         warnings.extend(messages::overwritten_template(record));
     }

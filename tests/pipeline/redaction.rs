@@ -5,6 +5,10 @@ use serde_json::json;
 use terraform_provider_dataflow::pipeline::progress::request::Handover;
 use terraform_provider_dataflow::pipeline::values::secrets::redact;
 
+use terraform_provider_dataflow::google::Job;
+use terraform_provider_dataflow::pipeline::job::labels::{LaunchDigest, LaunchLabels};
+use terraform_provider_dataflow::rollout::read::censor::Censor;
+
 use crate::fixtures::*;
 
 const HIDDEN: &str = "(sensitive value)";
@@ -51,6 +55,48 @@ fn a_write_only_value_is_sent_but_affects_nothing_that_is_kept() {
     assert_eq!(sent.environment, sent_other.environment);
     assert_eq!(deployed(&one), deployed(&other));
     assert_eq!(format!("{one:?}"), format!("{other:?}"));
+}
+
+/// A job with those options. `has_secrets` is what our labels say, if it has them.
+fn job(options: serde_json::Value, has_secrets: Option<bool>) -> Job {
+    let stamp = has_secrets.map(|has_secrets| LaunchLabels {
+        owner: "owner".into(),
+        release: LaunchDigest::default(),
+        nonce: "nonce".into(),
+        blue_green: false,
+        has_secrets,
+        replaces: None,
+        name: None,
+    });
+    let labels = stamp.iter().flat_map(|stamp| stamp.labels()).map(|(key, value)| (key.to_owned(), value)).collect();
+    Job { environment: json!({ "sdkPipelineOptions": { "options": options } }), labels, ..Job::default() }
+}
+
+#[test]
+fn a_jobs_words_keep_only_the_values_that_the_configuration_holds_in_the_open() {
+    let spec = spec(&json!({
+        "parameters": { "table": "sales", "filter": "northern" },
+        "parameters_wo": { "login": "this-run" }, "parameters_wo_version": 1,
+    }));
+    let options = json!({
+        "table": "sales", "filter": "southern", "login": "earlier-run", "hosts": ["alpha", "bravo"], "pin": 471,
+        "delimiter": ",", "shards": 0, "region": "us-central1",
+    });
+    let censor = Censor::of(&job(options, Some(true)), Some(&spec));
+    assert_eq!(
+        censor.show("sales, southern earlier-run this-run bravo 471 14710 0 us-central1").unwrap(),
+        format!("sales, {HIDDEN} {HIDDEN} {HIDDEN} {HIDDEN} {HIDDEN} 14710 0 us-central1")
+    );
+}
+
+#[test]
+fn a_jobs_words_are_withheld_if_it_may_have_a_secret_that_it_does_not_report() {
+    let with_login = spec(&json!({ "parameters_wo": { "login": "this-run" }, "parameters_wo_version": 1 }));
+    let is_shown = |options, has_secrets, spec| Censor::of(&job(options, has_secrets), spec).show("text").is_some();
+    let table = || json!({ "table": "sales" });
+    assert!(is_shown(json!(null), Some(false), None) && is_shown(table(), None, None));
+    assert!(!is_shown(json!(null), Some(true), None) && !is_shown(json!(null), None, None));
+    assert!(!is_shown(table(), Some(true), None) && !is_shown(table(), None, Some(&with_login)));
 }
 
 proptest! {

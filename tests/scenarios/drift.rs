@@ -143,7 +143,7 @@ fn an_outside_update_that_is_reverted_outside_leaves_no_drift() {
     assert_eq!(world.attribute("parameters")["table"], "returns");
     world.plan().has_action("in_place");
     act_on_all(&world, &set_table("sales"));
-    world.plan().is_empty().never_says("Warning");
+    world.plan().is_empty().never_says("outside Terraform");
 }
 
 #[test]
@@ -213,7 +213,7 @@ fn ignored_changes_stay_through_a_plan_and_through_the_next_release() {
     act_on_all(&world, &set_table("returns"));
     act_on_all(&world, &rescale(9));
     world.apply().ok().says("0 changed");
-    world.plan().is_empty().never_says("Warning");
+    world.plan().is_empty().never_says("outside Terraform");
 
     world.job(Kind::Flex, &body("b")).roll_out("in_place");
     world.settle();
@@ -252,7 +252,7 @@ fn settings_that_an_outside_update_adds_or_removes_are_drift() {
         "It differs in `additional_experiments.enable_google_cloud_profiler`, `disk_size_gb`, `labels.team`, \
          `machine_type`, `parameters.filter` and `parameters.suffix`.",
     );
-    assert_eq!(plan.change_of(ADDRESS)["before"]["parameters"], json!({ "table": "sales", "filter": "eu" }));
+    assert_eq!(plan.change_of(ADDRESS)["before"]["parameters"], json!({ "table": "sales" }));
     plan.apply().ok();
     assert_eq!(json!(world.tracked_job().launch.parameters), json!({ "table": "sales", "suffix": "a" }));
 }

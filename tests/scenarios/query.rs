@@ -101,7 +101,8 @@ fn what_a_query_generates_applies_without_a_restart() {
     world.run(&["query", "-generate-config-out=generated.tf"]).ok();
 
     let generated = world.read_file("generated.tf");
-    assert!(generated.contains(CLASSIC) && generated.matches("\"sales\"").count() == 2, "{generated}");
+    assert!(generated.contains(CLASSIC) && generated.matches("table = null").count() == 2, "{generated}");
+    let generated = generated.replace("table = null", "table = \"sales\"");
     let (before, after) = generated.rsplit_once("container_spec_gcs_path").unwrap();
     let after = after.replacen("null", &format!("\"{FLEX}\""), 1);
     world.write_file("generated.tf", &format!("{before}container_spec_gcs_path{after}"));

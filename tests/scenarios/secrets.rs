@@ -11,14 +11,15 @@ const MARK: &str = "hunter2";
 const SECRET: &str = "hunter2 \"first\" & <more>";
 
 /// The provider's own view of a resource, which state holds in base64.
-fn private_state(world: &World) -> String {
+pub fn private_state(world: &World) -> String {
     let instances = world.instances(ADDRESS);
-    let decoded = instances.iter().map(|instance| BASE64.decode(instance["private"].as_str().unwrap()).unwrap());
+    let decoded =
+        instances.iter().map(|instance| BASE64.decode(instance["private"].as_str().unwrap_or_default()).unwrap());
     String::from_utf8(decoded.flatten().collect()).unwrap()
 }
 
 /// A plan file is a zip archive of deflated members.
-fn unpacked(plan: &Plan, world: &World) -> String {
+pub fn unpacked(plan: &Plan, world: &World) -> String {
     let archive = std::fs::read(world.path(&plan.file)).unwrap();
     let length_at = |offset: usize| usize::from(u16::from_le_bytes([archive[offset], archive[offset + 1]]));
     let headers = (0..archive.len()).filter(|&offset| archive[offset..].starts_with(b"PK\x03\x04"));

@@ -3,7 +3,7 @@
 use http::Method;
 use terraform_provider_dataflow::emulator::{JobReport, Seek, State, Time, Violation};
 use terraform_provider_dataflow::pipeline::plan::planner::Action;
-use terraform_provider_dataflow::pipeline::state::record::Record;
+use terraform_provider_dataflow::pipeline::state::record::{Record, Trust};
 
 use crate::checks::{Books, Call, Ending, Verdict, Watch};
 use crate::config::{Config, Strategy, Switch};
@@ -215,8 +215,11 @@ impl Case<'_> {
             && *call != Call::Destroy
         {
             let stated = record.running_settings();
-            let is_true =
-                stated.get("parameters.revision") == job.launch.parameters.get("revision").map(String::as_str);
+            let is_true = match stated.get("parameters.revision") {
+                // An import stores the names of parameters, and claims no value.
+                None if record.trust == Trust::ReadBack => stated.get("parameters_wo.revision").is_some(),
+                revision => revision == job.launch.parameters.get("revision").map(String::as_str),
+            };
             require!(is_true, "state has other settings than its job: {}", job.id);
         }
         if *call == Call::Update && self.ending == Ending::Failed {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::differences::differs;
+use super::differences::{self, differs};
 use crate::pipeline::config::controls::{OnTemplateChange, Replay, Strategy};
 use crate::pipeline::config::experiments::Replacement;
 use crate::pipeline::config::spec::Spec;
@@ -221,6 +221,9 @@ fn add_settings(changes: &mut Changes, record: &Record, spec: &Spec, unknowns: U
         if differs(record, key, running.get(key), wanted.get(key)) {
             changes.add(if key == MODE { EXPERIMENTS } else { settings::argument_of(key) }, impact(record, key));
         }
+    }
+    for (key, cause) in differences::found(record, unknowns == Unknowns::Changed) {
+        changes.add(cause, impact(record, key));
     }
     let same_path = running.template() == spec.settings.template();
     let redeploys = spec.controls.on_template_change == OnTemplateChange::Redeploy

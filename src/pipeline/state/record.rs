@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::findings::Findings;
 use crate::pipeline::job::fields;
 use crate::pipeline::job::labels::LaunchDigest;
 use crate::pipeline::job::mode::Mode;
@@ -145,6 +146,11 @@ pub struct Record {
     pub scaled_at: Option<jiff::Timestamp>,
     /// The hash of what is at the deployed template's path now.
     pub template_now: Option<String>,
+    #[serde(skip_serializing_if = "Findings::is_empty")]
+    pub findings: Findings,
+    /// The last job that replaced ours from outside.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outside_job: Option<String>,
 }
 
 impl Record {

@@ -128,8 +128,8 @@ fn health_attributes() -> Vec<declare::Declared> {
             AttributeType::AttributeList(error),
             &format!(
                 "The newest {MOST_KEPT_ERRORS} of those errors, newest first. They are stored in state, and can quote \
-                 the job's data or parameters. The values of parameters with names like `password` are masked if the \
-                 job reports them. Null for a job launched with `parameters_wo`, and for a queued job that may have been."
+                 the job's data or parameters. The value of each parameter that the job reports is masked. Null for a \
+                 job launched with `parameters_wo`, and for one that may have secrets and does not report its parameters."
             ),
         ),
         metric("watermark_age_seconds", "How far the data watermark is behind the clock."),

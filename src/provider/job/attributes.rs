@@ -1,6 +1,7 @@
 //! A record as the attributes that users see, and back.
 
 use crate::google::{JobState, Location};
+use crate::pipeline::config::spec::SECRET_PARAMETERS;
 use crate::pipeline::job::fields;
 use crate::pipeline::job::mode::Mode;
 use crate::pipeline::job::settings::{self, EXPERIMENTS, LABELS, PARAMETERS, Settings, TemplateKind};
@@ -112,8 +113,14 @@ pub fn suggested(record: &Record) -> Object {
     if record.has_streaming_engine() && !record.job.engine_by_default {
         state.insert(fields::STREAMING_ENGINE.to_owned(), known(true));
     }
-    for argument in [PARAMETERS, LABELS].into_iter().filter(|argument| settings.entries(argument).next().is_some()) {
-        state.insert(argument.to_owned(), map(settings.entries(argument)));
+    if settings.entries(LABELS).next().is_some() {
+        state.insert(LABELS.to_owned(), labels(settings));
+    }
+    // Any value may be a write-only one, so a draft has the names alone.
+    let parameters: Object =
+        settings.entries(SECRET_PARAMETERS).map(|(name, _)| (name.to_owned(), Value::Null)).collect();
+    if !parameters.is_empty() {
+        state.insert(PARAMETERS.to_owned(), known(parameters));
     }
     // The job's other experiments cannot be told from the dozens that the service adds.
     if record.job.mode == Some(Mode::AtLeastOnce) {

@@ -7,7 +7,6 @@ use crate::pipeline::config::controls::Deletion;
 use crate::pipeline::config::spec::{SECRET_PARAMETERS, Spec};
 use crate::pipeline::job::fields;
 use crate::pipeline::plan::summary;
-use crate::pipeline::state::record::Trust;
 use crate::pipeline::values::problem::Problem;
 use crate::pipeline::values::{forms, region};
 use crate::plugin::schema::Schema;
@@ -41,11 +40,13 @@ impl Resource for JobResource {
         config: Object,
         private: Private,
     ) -> Option<(Object, Private, Vec<AttributePath>)> {
-        let stored = self.located(&prior, private).await.or_report(diags)?;
-        if stored.record.trust != Trust::Exact {
-            report(diags, import::incomplete_configuration(&stored.record, &self.interpret(config.clone()).1));
-        }
+        let mut stored = self.located(&prior, private).await.or_report(diags)?;
+        let project = stored.record.project.clone();
+        let warnings = self.verify(&mut stored.record, config.clone()).await.or_report(diags)?;
+        report(diags, warnings);
         let (planned, replace) = self.plan_change(diags, &prior, config, &stored).await?;
+        // The plan keeps the project as state spells it, so the apply's record must too.
+        stored.record.project = project;
         Some((planned, stored.private(), replace))
     }
 

@@ -4,13 +4,10 @@ use percent_encoding::percent_decode_str;
 
 use super::{JobResource, Stored, attributes};
 use crate::google::Location;
-use crate::pipeline::config::spec::Spec;
-use crate::pipeline::job::fields;
-use crate::pipeline::state::readback;
 use crate::pipeline::state::record::Record;
-use crate::pipeline::values::problem::{Problem, and_list};
+use crate::pipeline::values::problem::Problem;
 use crate::pipeline::values::{forms, region};
-use crate::plugin::value::Object;
+use crate::plugin::value::{Object, Value};
 use crate::plugin::{IdentityAttribute, Private};
 use crate::provider::values::{known, object};
 use crate::rollout::{Result, adopt};
@@ -74,28 +71,23 @@ impl JobResource {
         Ok((self.imported_state(&mut stored), stored.private()))
     }
 
+    /// Reads what the planner needs to know of the job and state does not hold. Returns the plan's warnings.
+    pub(super) async fn verify(&self, record: &mut Record, config: Object) -> Result<Vec<Problem>> {
+        // A provider whose own settings are unknown plans from state alone.
+        let Ok(cloud) = self.context.cloud() else { return Ok(Vec::new()) };
+        let spec = self.interpret(config).1;
+        if let Ok(Value::Value(project)) = self.context.project(spec.project.clone()) {
+            let recognised = adopt::recognise_project(cloud, record, &project).await;
+            // The provider's project never moves a job, so it need not be readable.
+            recognised.or_else(|failure| if spec.project.is_some() { Err(failure) } else { Ok(()) })?;
+        }
+        adopt::verify(cloud, record, &spec).await
+    }
+
     pub(super) fn imported_state(&self, stored: &mut Stored) -> Object {
         let suggested = self.with_defaults(attributes::suggested(&stored.record));
         stored.state(suggested)
     }
-}
-
-/// An adopted job is not restarted for what its configuration leaves out, so the loss would come with a later release.
-pub fn incomplete_configuration(record: &Record, spec: &Spec) -> Option<Problem> {
-    let left_out = readback::left_out(record, spec);
-    let shown = |key: &String| match record.deployed.get(key).filter(|_| fields::named(key).is_some()) {
-        Some(value) => format!("`{key}` ({value})"),
-        None => format!("`{key}`"),
-    };
-    (!left_out.is_empty()).then(|| {
-        Problem::warning("", format!("Job {} has settings that its configuration lacks", record.job.name))
-            .cause(format!(
-                "It runs with {}. The next launch is made from the configuration alone, and an update in place \
-                 fails if the workers' place or key differs.",
-                and_list(left_out.iter().map(shown))
-            ))
-            .fix("Add those that the job needs before this apply, while doing so restarts nothing.")
-    })
 }
 
 pub fn identity(location: Location, name: &str) -> Object {

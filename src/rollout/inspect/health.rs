@@ -39,7 +39,7 @@ pub struct Health {
 pub async fn health(waiter: &Waiter<'_>, location: &Location, job: &Job, error_window: Duration) -> Result<Health> {
     let (google, id) = (&waiter.cloud.google, job.id.as_str());
     let is_streaming = job.job_type == JobType::Streaming;
-    // A pipeline can keep an option out of its job's description, so a job that is known to have secrets is not quoted.
+    // Such a job's messages are withheld, so they are only counted.
     let has_secrets = jobs::stamp(job).is_some_and(|stamp| stamp.has_secrets);
     let start = earlier(google.now(), error_window);
     let described = jobs::describe(google, location, id);

@@ -9,7 +9,7 @@ use crate::google::{Google, Job, Location};
 use crate::pipeline::config::spec::Spec;
 use crate::pipeline::job::fields;
 use crate::pipeline::job::settings::{self, PARAMETERS, PIPELINE_OPTIONS};
-use crate::pipeline::state::readback::option_agrees;
+use crate::pipeline::state::readback::{self, option_agrees};
 use crate::pipeline::values::secrets::{Redactor, list_items, looks_secret};
 
 /// What to say in place of the text that [`Censor::show`] withholds.
@@ -48,10 +48,12 @@ impl Censor {
     /// Hides each value that `job` reports, except those that `spec` holds in the open.
     pub fn of(job: &Job, spec: Option<&Spec>) -> Self {
         let mut redactor = configured_secrets(spec);
-        let options = &job.environment["sdkPipelineOptions"];
-        if !options["options"].is_object() {
+        if readback::options(&job.environment).next().is_none() {
             let has_none = launch_stamp(job).is_some_and(|stamp| !stamp.has_secrets);
             return Self(has_none.then_some(redactor));
+        }
+        if jobs::stamp(job).is_none_or(|stamp| stamp.has_secrets) && !reports_secrets(job, spec) {
+            return Self(None);
         }
         let is_open = |name: &str, value: &str| {
             let key = settings::key(PARAMETERS, name);
@@ -69,7 +71,7 @@ impl Censor {
         for (name, value) in job.display_data.iter().chain(&job.runner_display_data) {
             suspect(name, value);
         }
-        for (name, value) in option_sets(options).flatten() {
+        for (name, value) in readback::options(&job.environment) {
             if !is_open(name, &value.to_string()) {
                 leaves(value).iter().for_each(|leaf| suspect(name, leaf));
             }
@@ -95,15 +97,16 @@ fn configured_secrets(spec: Option<&Spec>) -> Redactor {
     redactor
 }
 
+/// A pipeline can keep an option out of its job's description. Only the configuration's names can show that it has not.
+fn reports_secrets(job: &Job, spec: Option<&Spec>) -> bool {
+    let Some(spec) = spec.filter(|spec| !spec.secrets.0.is_empty()) else { return jobs::stamp(job).is_none() };
+    let described = jobs::readback(job);
+    spec.secrets.0.keys().all(|name| described.value(&settings::key(PARAMETERS, name)).is_some())
+}
+
 fn is_public(name: &str) -> bool {
     let folded = name.replace('_', "").to_lowercase();
     fields::aliased(name).is_some() || PUBLIC_OPTIONS.split_whitespace().any(|option| option == folded)
-}
-
-/// Go's SDK reports the pipeline's own flags in a second set, beside the runner's.
-fn option_sets(options: &Value) -> impl Iterator<Item = &serde_json::Map<String, Value>> {
-    let beside = options.as_object().into_iter().flatten().map(|(_, member)| &member["options"]);
-    beside.chain([&options["options"]]).filter_map(Value::as_object)
 }
 
 fn leaves(value: &Value) -> Vec<String> {

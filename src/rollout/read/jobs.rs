@@ -61,8 +61,8 @@ async fn get(google: &Google, location: &Location, id: &str, view: View, attempt
 
 /// `job` must come from [`describe`].
 pub fn readback(job: &Job) -> Readback {
-    let Job { environment, display_data, labels, sdk_name, .. } = job;
-    Readback::of(&Description { environment, display_data, labels, sdk: sdk_name.as_deref() })
+    let Job { environment, display_data, runner_display_data, labels, sdk_name, .. } = job;
+    Readback::of(&Description { environment, display_data, runner_display_data, labels, sdk: sdk_name.as_deref() })
 }
 
 /// The job's first error messages as a list, or nothing. `redact` sees each one whole, before it is shortened.

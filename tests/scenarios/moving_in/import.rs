@@ -51,7 +51,7 @@ fn import_blocks_take_every_form_of_id_and_restart_nothing() {
         hcl += &import_block(&name, &form.replace("NAME", &name).replace("ID", &id));
         ids.push((name, id));
     }
-    world.write(&hcl).apply().ok().says("8 imported").never_says("Warning");
+    world.write(&hcl).apply().ok().says("8 imported").never_says("configuration lacks");
     world.plan().is_empty().never_says("Warning");
     assert!(world.changes().is_empty());
     for (name, id) in ids {
@@ -147,6 +147,7 @@ fn an_import_that_cannot_work_says_why() {
 
 #[test]
 fn generated_configuration_describes_the_job_and_applies_without_a_restart() {
+    let blank = regex::Regex::new(r"table += null").unwrap();
     for (kind, from) in [(Kind::Classic, "v1"), (Kind::Flex, "python")] {
         let world = World::new();
         let path = template(kind, from);
@@ -154,10 +155,10 @@ fn generated_configuration_describes_the_job_and_applies_without_a_restart() {
         let plan = world.write(&import_block("job", NAME)).run(&["plan", "-generate-config-out=generated.tf"]);
         let generated = world.read_file("generated.tf");
         let words = generated.split_whitespace().collect::<Vec<_>>().join(" ");
-        for setting in ["max_workers = 5", "table = \"sales\"", "team = \"data\"", "= \"gs://scratch/tmp\""] {
+        for setting in ["max_workers = 5", "table = null", "team = \"data\"", "= \"gs://scratch/tmp\""] {
             assert!(words.contains(setting), "no {setting} in {generated}");
         }
-        for foreign in ["hunter2", "beam-sdk", "dataflow-staging", "DataflowRunner"] {
+        for foreign in ["hunter2", "sales", "beam-sdk", "dataflow-staging", "DataflowRunner"] {
             assert!(!words.contains(foreign), "{foreign} in {generated}");
         }
         if kind == Kind::Flex {
@@ -170,7 +171,9 @@ fn generated_configuration_describes_the_job_and_applies_without_a_restart() {
         } else {
             plan.ok();
         }
-        world.apply().ok().says("It runs with `parameters.dbPassword`. The next launch").never_says("hunter2");
+        world.write_file("generated.tf", &blank.replace(&world.read_file("generated.tf"), "table = \"sales\""));
+        let lacking = "It runs with `parameters.dbPassword` and `parameters.shards`. The next launch";
+        world.apply().ok().says(lacking).never_says("hunter2");
         settles_without_a_restart(&world, &id);
         assert!(world.launches().is_empty());
     }
