@@ -61,6 +61,8 @@ fn serve() -> ExitCode {
     // Under RUST_BACKTRACE, tf-provider appends a backtrace to every diagnostic. This leaves them to panics.
     // SAFETY: no other thread exists yet.
     unsafe { std::env::set_var("RUST_LIB_BACKTRACE", "0") };
+    // SAFETY: as above.
+    unsafe { terraform_provider_dataflow::google::unset_empty_variables() };
     if let Err(error) = plugin::serve(DataflowProvider::new) {
         // The CLI shows the user whatever stands in place of the handshake line, and hides standard error.
         println!("{error}");

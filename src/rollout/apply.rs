@@ -22,12 +22,11 @@ pub async fn create(cloud: &Cloud, location: Location, spec: &Spec) -> (Record, 
     let mut record = Record::new(random_id(), location.project.clone(), location.region.clone(), spec.settings.name());
     match Box::pin(already_running(cloud, &location, spec)).await {
         Err(failure) => (record, failure.into()),
-        Ok(Some(mut adopted)) => {
+        Ok(Some((mut adopted, warnings))) => {
             let mut outcome = update(cloud, &mut adopted, spec).await;
-            outcome.warnings.push(Problem::warning("", format!("Job {} was adopted", adopted.job.name)).cause(
-                "It already ran, and all that it reports agrees with the configuration, so it was not restarted. \
-                 The rest, such as a Flex template's path, is taken on trust.",
-            ));
+            let cause = "It already ran, and all that it reports agrees with the configuration, so it was not restarted.";
+            outcome.warnings.push(Problem::warning("", format!("Job {} was adopted", adopted.job.name)).cause(cause));
+            outcome.warnings.extend(warnings);
             (adopted, outcome)
         }
         Ok(None) => {
@@ -40,7 +39,7 @@ pub async fn create(cloud: &Cloud, location: Location, spec: &Spec) -> (Record, 
 
 /// A record of the job that `create_ignore_already_exists` takes as it is: one that no resource launched, and that
 /// needs no launch to have the configuration.
-async fn already_running(cloud: &Cloud, location: &Location, spec: &Spec) -> Result<Option<Record>> {
+async fn already_running(cloud: &Cloud, location: &Location, spec: &Spec) -> Result<Option<(Record, Vec<Problem>)>> {
     if !spec.controls.adopts {
         return Ok(None);
     }
@@ -54,8 +53,9 @@ async fn already_running(cloud: &Cloud, location: &Location, spec: &Spec) -> Res
     if seen.status != Status::Running || seen.is_batch || owner_of(&seen).is_some() {
         return Ok(None);
     }
-    let record = adopt::adopt(&waiter, location, &job).await?;
-    Ok(Some(record).filter(|record| !planner::plan(record, spec).action.launches()))
+    let mut record = adopt::adopt(&waiter, location, &job).await?;
+    let warnings = adopt::verify(cloud, &mut record, spec).await?;
+    Ok((!planner::plan(&record, spec).action.launches()).then_some((record, warnings)))
 }
 
 /// Does what the planner decides for `record` as it is given, or less.

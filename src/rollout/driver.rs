@@ -59,7 +59,7 @@ impl Driver<'_> {
                     Ok(())
                 }
                 Next::Begin(course) => {
-                    (operation.rollout.course, operation.seen.findings.last_start) = (Some(*course), None);
+                    (operation.rollout.course, operation.seen.lasting.last_start) = (Some(*course), None);
                     if self.wait.take().is_some() {
                         operation.waiter.allow(self.timeout);
                     }
@@ -149,7 +149,7 @@ impl Driver<'_> {
             Recovery::Retry(same) => *rollout = *same,
             Recovery::Turn { rollout: other, at_least } => {
                 if other.spec.settings != rollout.spec.settings {
-                    seen.findings.template = None;
+                    seen.lasting.template = None;
                 }
                 (*rollout, self.wait) = (*other, None);
                 waiter.allow(self.timeout.max(at_least));

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::pipeline::state::job::SeenJob;
 use crate::pipeline::state::situation::{fate, what_happened};
 use crate::google::Job;
-use crate::pipeline::job::fields::Impact;
+use crate::pipeline::job::fields::{self, Impact};
 use crate::pipeline::job::settings;
 use crate::pipeline::state::record::{CHANGED_OUTSIDE, Record, Status};
 use crate::pipeline::values::problem::{Problem, and_list};
@@ -88,4 +88,18 @@ pub fn overwritten_template(record: &Record) -> Option<Problem> {
             .cause("Its path holds other content than the job was launched from. The next launch, whatever its cause, runs the new content.")
             .fix("Set `on_template_change` to `redeploy` to roll it out, or to `ignore`. A path for each release avoids this.")
     })
+}
+
+/// A Flex job does not report its template, so equal settings prove nothing.
+pub fn outside_job(record: &Record) -> Option<Problem> {
+    let id = record.job.id.as_ref().filter(|_| record.runs_outside_flex_job())?;
+    let cause = format!(
+        "Job {id}, which this provider did not launch, runs the pipeline. A Flex job does not report its template, so \
+         it may run other code than `{}` names.\n{}",
+        fields::FLEX_TEMPLATE,
+        record.console_url(id)
+    );
+    let fix = "Put the template that should run in the configuration. If it is there already, change `triggers` to \
+               launch it.";
+    Some(Problem::warning("", format!("Job {} may run another template", record.job.name)).cause(cause).fix(fix))
 }

@@ -78,6 +78,7 @@ pub async fn refresh(cloud: &Cloud, record: &mut Record, spec: &Spec) -> Result<
     if record.drift != known_drift {
         warnings.extend(messages::drift(record, job, now));
     }
+    warnings.extend(messages::outside_job(record));
     if controls.on_template_change == OnTemplateChange::Warn {
         warnings.extend(messages::overwritten_template(record));
     }

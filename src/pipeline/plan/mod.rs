@@ -1,6 +1,7 @@
 //! How a change will reach production.
 
 pub mod action;
+pub mod adoption;
 pub mod cautions;
 pub mod changes;
 mod differences;

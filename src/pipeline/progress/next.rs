@@ -19,7 +19,7 @@ pub fn next(rollout: &Rollout, record: &Record, seen: &Observation) -> Decision 
     let view = View::new(rollout, record, seen);
     let reached = rollout.course.as_ref().map_or(0, |course| course.reached);
     let may_have_strays = rollout.course.is_none() && rollout.reviewed.plan.launches() && record.may_have_launched();
-    let scope = if may_have_strays && !seen.findings.has_searched_region { Scope::Region } else { Scope::KnownNames };
+    let scope = if may_have_strays && !seen.lasting.has_searched_region { Scope::Region } else { Scope::KnownNames };
     let read_jobs = Decision { step: reached, next: Next::Read(Question::Jobs(scope)) };
     if seen.freshness == Freshness::Outdated {
         return read_jobs;

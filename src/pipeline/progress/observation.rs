@@ -14,7 +14,7 @@ use crate::pipeline::state::ownership::{ForeignJobs, SeenJobs};
 use crate::pipeline::state::record::Record;
 use crate::pipeline::values::problem::Problem;
 
-/// Each is answered in the field of [`Facts`] or [`Findings`] that has its name.
+/// Each is answered in the field of [`Facts`] or [`LastingFacts`] that has its name.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Question {
     Jobs(Scope),
@@ -70,7 +70,7 @@ pub struct Observation {
     /// An ended job never changes, and is no longer read once the record has let go of it.
     pub ended: BTreeMap<String, SeenJob>,
     pub facts: Facts,
-    pub findings: Findings,
+    pub lasting: LastingFacts,
 }
 
 /// Answers that hold only for the moment. Each wait and each command discards them.
@@ -97,7 +97,7 @@ pub struct Facts {
 
 /// Answers that are kept, because reading them again would be slow and show nothing new.
 #[derive(Clone, Debug, Default)]
-pub struct Findings {
+pub struct LastingFacts {
     pub has_searched_region: bool,
     /// The job that [`Question::Drift`] was last answered for.
     pub drift: Option<String>,
@@ -179,7 +179,7 @@ impl Observation {
             now: job.since.unwrap_or_default(),
             freshness: Freshness::Fresh,
             jobs: SeenJobs { jobs: others.chain(current).collect(), ..SeenJobs::default() },
-            findings: Findings { new_job_settings: job.id.clone(), ..Findings::default() },
+            lasting: LastingFacts { new_job_settings: job.id.clone(), ..LastingFacts::default() },
             ..Self::default()
         }
     }

@@ -47,7 +47,7 @@ impl<'a> View<'a> {
     }
 
     pub fn search_region(self) -> Flow {
-        if self.seen.findings.has_searched_region { Continue(()) } else { read(Question::Jobs(Scope::Region)) }
+        if self.seen.lasting.has_searched_region { Continue(()) } else { read(Question::Jobs(Scope::Region)) }
     }
 
     pub fn errors(self, job: &str) -> Flow<&'a JobErrors> {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 pub use super::job::Status;
+use super::findings::Findings;
 use crate::pipeline::values::links::Place;
 use super::job::{JobState, SeenJob};
 use crate::pipeline::job::fields;
@@ -178,6 +179,11 @@ pub struct Record {
     pub scaled_at: Option<jiff::Timestamp>,
     /// The hash of what is at the deployed template's path now.
     pub template_now: Option<String>,
+    #[serde(skip_serializing_if = "Findings::is_empty")]
+    pub findings: Findings,
+    /// The last job that replaced ours from outside.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outside_job: Option<String>,
 }
 
 impl Record {
@@ -279,6 +285,15 @@ impl Record {
         self.drift.clear();
     }
 
+    /// Whether a Flex job that replaced ours from outside runs. That ends only with our next launch.
+    pub fn runs_outside_flex_job(&self) -> bool {
+        self.outside_job.is_some() && self.outside_job == self.job.id && !self.job.status.is_over() && self.is_flex()
+    }
+
+    fn is_flex(&self) -> bool {
+        self.deployed.get(fields::FLEX_TEMPLATE).is_some()
+    }
+
     /// Why a rollback to `deployed` could not bring back the job that ran before, if it could not.
     pub fn rollback_obstacle(&self, wanted: &Settings) -> Option<&'static str> {
         if self.trust != Trust::Exact {
@@ -286,6 +301,8 @@ impl Record {
         } else if !self.drift.keys().all(|key| is_in_flight(key))
         {
             Some("the job was updated outside Terraform, so not all of its settings are known")
+        } else if self.is_flex() && self.outside_job.is_some() && [&self.deployed_job, &self.compared_job].contains(&&self.outside_job) {
+            Some("the job was updated outside Terraform, and does not report its template")
         } else if self.template_was_overwritten() {
             Some("its template has been overwritten since it was launched")
         } else if self.deployed.get(fields::SECRETS_VERSION) != wanted.get(fields::SECRETS_VERSION) {

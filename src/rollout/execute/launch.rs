@@ -29,7 +29,7 @@ pub fn random_id() -> String {
 /// The launch that the course intends, and the labels that it carries.
 fn intended(operation: &Operation) -> Result<(Launch, LaunchLabels)> {
     let Operation { location, record, rollout, seen, .. } = operation;
-    let (spec, checked) = (&rollout.spec, seen.findings.template.as_ref());
+    let (spec, checked) = (&rollout.spec, seen.lasting.template.as_ref());
     let (Some(course), Some((kind, path))) = (&rollout.course, spec.settings.template()) else {
         return Err(Problem::error("", "No template").into());
     };
@@ -51,7 +51,7 @@ fn intended(operation: &Operation) -> Result<(Launch, LaunchLabels)> {
         handover: &intent.handover,
         stamp: &labels,
         template: checked.and_then(|template| template.metadata.as_ref()),
-        had_streaming_engine: seen.findings.old_job_engine.unwrap_or(record.has_streaming_engine()),
+        had_streaming_engine: seen.lasting.old_job_engine.unwrap_or(record.has_streaming_engine()),
     };
     let request = request::launch(spec, &context);
     let launch = Launch {
@@ -136,7 +136,7 @@ pub fn track(operation: &mut Operation, job: &SeenJob) {
     waiter.commit();
     launched.push(job.id.clone());
     course.new = Some(job.id.clone());
-    (record.unclear_launch_at, seen.findings.has_searched_region) = (None, false);
+    (record.unclear_launch_at, seen.lasting.has_searched_region) = (None, false);
     note_displaced(record, course);
     if record.job_ids().any(|id| *id == job.id) {
         return;

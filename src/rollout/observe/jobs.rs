@@ -36,7 +36,7 @@ pub async fn read(operation: &mut Operation<'_>, scope: Scope) -> Result<()> {
     seen.began.get_or_insert(seen.now);
     seen.foreign = classify(record, &found, seen.now);
     seen.ended.extend(found.jobs.iter().filter(|job| job.status == Status::Ended).map(|job| (job.id.clone(), job.clone())));
-    seen.findings.has_searched_region |= search.in_region;
+    seen.lasting.has_searched_region |= search.in_region;
     (seen.jobs, seen.freshness) = (found, Freshness::Fresh);
     Ok(())
 }

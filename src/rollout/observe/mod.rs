@@ -41,7 +41,7 @@ pub async fn answer(operation: &mut Operation<'_>, question: Question) -> Result
         Question::CredentialExpiry => facts.credential_expiry = Some(waiter.bound(google.credentials_expire_at()).await?),
         Question::Target(target) => facts.target = Some(waiter.ask(|| history::target(google, location, &target)).await?),
         Question::LastStart { name } => {
-            seen.findings.last_start = Some(waiter.ask(|| history::last_start(google, location, &name)).await?);
+            seen.lasting.last_start = Some(waiter.ask(|| history::last_start(google, location, &name)).await?);
         }
         Question::LastLaunched => {
             let (name, may_have_moved) = (rollout.spec.settings.name(), record.job.id.is_none());
@@ -59,7 +59,7 @@ pub async fn answer(operation: &mut Operation<'_>, question: Question) -> Result
         }
         Question::Work { job, since } => {
             let evidence = work::evidence(waiter, location, &job, since).await?;
-            seen.findings.working_since.extend(evidence.working_since().map(|since| (job, since)));
+            seen.lasting.working_since.extend(evidence.working_since().map(|since| (job, since)));
             facts.work = Some(evidence);
         }
         Question::Series { job, metric, since } => {

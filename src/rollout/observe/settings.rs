@@ -16,7 +16,7 @@ pub async fn compare(operation: &mut Operation<'_>) -> Result<()> {
     if waiter.bound(drift::compare(waiter.cloud, record)).await?.is_err() {
         tracing::warn!("the settings of {} could not be read", record.job.name);
     }
-    seen.findings.drift.clone_from(&record.job.id);
+    seen.lasting.drift.clone_from(&record.job.id);
     Ok(())
 }
 
@@ -31,7 +31,7 @@ pub async fn check_template(operation: &mut Operation<'_>) -> Result<()> {
     }
     let apply_began = earlier(google.now(), waiter.cloud.started.elapsed());
     seen.facts.template_hash = Some(template.hash.clone());
-    seen.findings.template = Some(CheckedTemplate {
+    seen.lasting.template = Some(CheckedTemplate {
         metadata: template.metadata.clone(),
         hash: template.hash.clone(),
         written_before_apply: template.written.filter(|written| *written < apply_began),
@@ -47,7 +47,7 @@ async fn described(operation: &Operation<'_>, id: &str) -> Result<Readback> {
 }
 
 pub async fn old_job_engine(operation: &mut Operation<'_>, id: &str) -> Result<()> {
-    operation.seen.findings.old_job_engine = Some(described(operation, id).await?.streaming_engine == Some(true));
+    operation.seen.lasting.old_job_engine = Some(described(operation, id).await?.streaming_engine == Some(true));
     Ok(())
 }
 
@@ -57,7 +57,7 @@ pub async fn note_new_job(operation: &mut Operation<'_>) -> Result<()> {
     let described = described(operation, &id).await?;
     let Operation { google, record, rollout, seen, launched, .. } = operation;
     let (spec, job) = (&rollout.spec, &mut record.job);
-    let metadata = seen.findings.template.as_ref().and_then(|template| template.metadata.as_ref());
+    let metadata = seen.lasting.template.as_ref().and_then(|template| template.metadata.as_ref());
     job.default_mode = metadata.map(|metadata| metadata.default_mode.unwrap_or(Mode::ExactlyOnce));
     job.mode = spec.settings.mode();
     job.engine_by_default = metadata.is_some_and(|metadata| metadata.streaming_engine);
@@ -79,6 +79,6 @@ pub async fn note_new_job(operation: &mut Operation<'_>) -> Result<()> {
         let summary = format!("Job {} does not have all the settings asked for", spec.settings.name());
         rollout.warn(Problem::warning("", summary).cause(cause));
     }
-    seen.findings.new_job_settings = Some(id);
+    seen.lasting.new_job_settings = Some(id);
     Ok(())
 }

@@ -75,8 +75,8 @@ async fn get(google: &Google, location: &Location, id: &str, view: View, attempt
 
 /// `job` must come from [`describe`].
 pub fn readback(job: &Job) -> Readback {
-    let Job { environment, display_data, labels, sdk_name, .. } = job;
-    Readback::of(&Description { environment, display_data, labels, sdk: sdk_name.as_deref() })
+    let Job { environment, display_data, runner_display_data, labels, sdk_name, .. } = job;
+    Readback::of(&Description { environment, display_data, runner_display_data, labels, sdk: sdk_name.as_deref() })
 }
 
 /// The job that a name stands for. Jobs of one name can coexist, and the newest may be an update that failed.

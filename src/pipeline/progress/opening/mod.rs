@@ -26,11 +26,11 @@ pub fn choose_course(view: View) -> Flow<Course> {
     if record.job.status == Status::Paused {
         return refuse(problems::paused(&record.job.name));
     }
-    if record.job.status == Status::Running && seen.findings.drift != record.job.id {
+    if record.job.status == Status::Running && seen.lasting.drift != record.job.id {
         return read(Question::Drift);
     }
     if view.rollout.reviewed.plan.action.launches() {
-        known(seen.findings.template.as_ref(), || Question::Template)?;
+        known(seen.lasting.template.as_ref(), || Question::Template)?;
     }
     let mut plan = planner::plan(record, spec);
     if plan.action == Action::Replace && matches!(view.rollout.purpose, Purpose::Rollback(_)) {

@@ -19,7 +19,7 @@ const CLOCK_ERROR: Duration = Duration::from_secs(2);
 /// `needed` is the plan for the jobs as they are now.
 pub fn check(view: View, needed: &Plan) -> Flow {
     check_jobs(view, needed)?;
-    let Some(template) = view.seen.findings.template.as_ref().filter(|_| needed.launches()) else { return Continue(()) };
+    let Some(template) = view.seen.lasting.template.as_ref().filter(|_| needed.launches()) else { return Continue(()) };
     if let Some((last, others)) = template.errors.split_last() {
         others.iter().try_for_each(|error| view.warn(error.clone()))?;
         return refuse(last.clone());

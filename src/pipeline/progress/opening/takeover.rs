@@ -40,7 +40,7 @@ pub fn first_job(view: View) -> Flow<Course> {
     };
     if let Some(old) = old {
         // An update in place cannot turn Streaming Engine off, so the launch has to know that it is on.
-        known(view.seen.findings.old_job_engine, || Question::OldJobEngine { job: old.id.clone() })?;
+        known(view.seen.lasting.old_job_engine, || Question::OldJobEngine { job: old.id.clone() })?;
         let cause = format!("Job {} ({}) is the one that the configuration says to replace.", old.id, old.name);
         view.warn(Problem::warning("", format!("Taking over job {}", old.name)).cause(cause))?;
     }

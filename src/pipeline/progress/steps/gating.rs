@@ -20,7 +20,7 @@ use crate::pipeline::values::time::{earlier, later, show_time};
 
 /// When the job's workers began to work, or else what stood in the way of knowing.
 fn working_since<'a>(view: View<'a>, job: &SeenJob) -> Flow<Result<Timestamp, &'a [String]>> {
-    if let Some(since) = view.seen.findings.working_since.get(&job.id) {
+    if let Some(since) = view.seen.lasting.working_since.get(&job.id) {
         return Continue(Ok(*since));
     }
     let since = job.since.unwrap_or(view.seen.now);

@@ -38,13 +38,13 @@ pub fn launch(view: View, course: &Course, start: Start) -> Flow {
         Start::InPlace | Start::AfterDrain | Start::Overlapping | Start::Beside => require_old_job(view, course)?,
     }
     if let Handover::Update(Some(_)) | Handover::Upsert(Some(_)) = course.launch.handover {
-        let last_start = known(view.seen.findings.last_start, || Question::LastStart { name: course.launch.name.clone() })?;
+        let last_start = known(view.seen.lasting.last_start, || Question::LastStart { name: course.launch.name.clone() })?;
         if last_start.is_some_and(|start| view.seen.now < later(start, REPLACEMENT_GAP)) {
             return wait(Wait::new(Pace::Urgent, "waiting for two minutes to pass since the last start"));
         }
     }
     let hash = known(view.seen.facts.template_hash.as_ref(), || Question::TemplateHash)?;
-    let checked = view.seen.findings.template.as_ref().and_then(|template| template.hash.as_ref());
+    let checked = view.seen.lasting.template.as_ref().and_then(|template| template.hash.as_ref());
     if hash.as_ref().zip(checked).is_some_and(|(now, then)| now != then) {
         let summary = format!("The template of {} changed during the rollout", view.spec.settings.name());
         let cause = "The new job runs the new content, which the plan did not see. `template_hash` records it.";

@@ -57,7 +57,7 @@ pub fn await_running(view: View, course: &Course) -> Flow {
         return overtaken(format!("Job {id} runs, but another job took the pipeline over at the same time."));
     }
     drain_leftovers(view, course.new.as_ref())?;
-    if record.is_current(id) && view.seen.findings.new_job_settings != record.job.id {
+    if record.is_current(id) && view.seen.lasting.new_job_settings != record.job.id {
         return read(Question::NewJobSettings);
     }
     Continue(())
