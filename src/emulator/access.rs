@@ -22,20 +22,44 @@ pub(super) struct Meters([VecDeque<Time>; 3]);
 impl Cloud {
     pub fn authenticate(&self, request: &Request) -> Answer<()> {
         let Some(token) = &self.config.access.token else { return Ok(()) };
-        let header = request.headers.get(http::header::AUTHORIZATION).and_then(|value| value.to_str().ok());
-        if header.and_then(|value| value.strip_prefix("Bearer ")) == Some(token) {
+        if request.header("authorization").and_then(|value| value.strip_prefix("Bearer ")) == Some(token) {
             return Ok(());
         }
         Err(ApiError::new(401, "Request had invalid authentication credentials. Expected OAuth 2 access token."))
     }
 
-    pub fn authorize(&self, permissions: &[&str]) -> Answer<()> {
+    /// The API must be on in the project that pays for the call: the one in `X-Goog-User-Project`, or else the path's.
+    pub fn check_enabled(&self, request: &Request, api: &str, project: &str) -> Answer<()> {
+        let user_project = request.header("x-goog-user-project");
+        if user_project.is_some() {
+            self.authorize(&["serviceusage.services.use"])?;
+        }
+        let (consumer, service) = (user_project.unwrap_or(project), format!("{api}.googleapis.com"));
+        let applies = |entry: &String| *entry == service || entry.split_once('/') == Some((consumer, &service));
+        if !self.config.access.disabled_services.iter().any(applies) {
+            return Ok(());
+        }
+        let page = format!("https://console.developers.google.com/apis/api/{service}/overview?project={consumer}");
+        let message = format!(
+            "{service} has not been used in project {consumer} before or it is disabled. Enable it by visiting {page} \
+             then retry."
+        );
+        Err(ApiError::new(403, message).with_detail(json!({
+            "@type": "type.googleapis.com/google.rpc.ErrorInfo",
+            "reason": "SERVICE_DISABLED",
+            "domain": "googleapis.com",
+            "metadata": { "service": service, "consumer": format!("projects/{consumer}"), "activationUrl": page },
+        })))
+    }
+
+    pub fn allows(&self, permission: &str) -> bool {
         let access = &self.config.access;
-        let is_denied = |permission: &str| {
-            let only_reads = permission.ends_with(".get") || permission.ends_with(".list");
-            (access.read_only && !only_reads) || access.denied.iter().any(|denied| denied == permission)
-        };
-        let Some(permission) = permissions.iter().find(|permission| is_denied(permission)) else { return Ok(()) };
+        let only_reads = [".get", ".list", ".use"].iter().any(|verb| permission.ends_with(verb));
+        (only_reads || !access.read_only) && !access.denied.iter().any(|denied| denied == permission)
+    }
+
+    pub fn authorize(&self, permissions: &[&str]) -> Answer<()> {
+        let Some(permission) = permissions.iter().find(|permission| !self.allows(permission)) else { return Ok(()) };
         let message = format!("Permission '{permission}' denied on resource (or it may not exist).");
         Err(ApiError::new(403, message).with_detail(json!({
             "@type": "type.googleapis.com/google.rpc.ErrorInfo",

@@ -82,9 +82,9 @@ questions! {
     labels_while_queued: LabelsWhileQueued { Absent, Present }
     /// When a new job appears in lists.
     list_freshness: ListFreshness { Immediate, Late }
-    /// `runtimeUpdatableParams` in a job that is read.
-    in_flight_read_back: InFlightReadBack { Absent, Present }
-    /// In-flight worker bounds outside 1 <= min <= max <= 1000.
+    /// `runtimeUpdatableParams` in a job that is read. When present, it has the defaults filled in.
+    in_flight_read_back: InFlightReadBack { Present, Absent }
+    /// In-flight worker bounds outside 1 <= min <= max <= the limit on workers.
     bad_in_flight_bounds: BadInFlightBounds { Rejected, Ignored }
     /// Which wins in an in-place update: an earlier in-flight setting, or the launch's value.
     in_flight_precedence: InFlightPrecedence { InFlight, Launch }
@@ -104,4 +104,22 @@ questions! {
     fuller_views: FullerViews { Reliable, Flaky }
     /// How a launch beyond the quota of concurrent jobs is refused.
     job_quota_failure: JobQuotaFailure { Immediate, FailedJob }
+    /// A queued job in its region's list. A get and the aggregated list always show it.
+    queued_in_regional_list: QueuedInRegionalList { Listed, Missing }
+    /// Whether Monitoring's samples come as late as Google says they can.
+    metric_lateness: MetricLateness { Usual, Longest }
+    /// What a launch's experiments do to those in the spec's `defaultEnvironment`.
+    default_experiments: DefaultExperiments { Replaced, Merged }
+    /// `enableStreamingEngine` in the launch of a Go template.
+    go_engine_flag: GoEngineFlag { Accepted, FailedJob, Rejected }
+    /// The message that workers have begun, in a job made by an in-place update.
+    startup_message_after_update: StartupMessageAfterUpdate { Logged, Absent }
+    /// The importance of that message.
+    startup_message_level: StartupMessageLevel { Detailed, Basic }
+    /// `data_watermark_age` of a running job that has no watermark yet.
+    age_before_watermark: AgeBeforeWatermark { Absent, Zero }
+    /// The words of a refusal that passes with time, where none was recorded.
+    not_yet_wording: NotYetWording { Specific, Vague }
+    /// Exactly-once mode for a template whose metadata says `supportsExactlyOnce: false`.
+    unsupported_exactly_once: UnsupportedExactlyOnce { Rejected, Accepted }
 }

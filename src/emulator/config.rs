@@ -5,9 +5,11 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::Alternatives;
+use super::alternatives::{Alternatives, MetricLateness};
 
 pub(super) const DAY: f64 = 86_400.0;
+/// The most seconds that Google allows a Monitoring sample to take.
+const LONGEST_METRIC_DELAY: f64 = 420.0;
 
 /// How an emulator starts.
 #[derive(Clone, Debug)]
@@ -60,6 +62,16 @@ impl Default for Config {
     }
 }
 
+impl Config {
+    /// Seconds until a Monitoring sample can be read.
+    pub fn metric_delay(&self) -> f64 {
+        match self.alternatives.metric_lateness {
+            MetricLateness::Usual => self.durations.metric_delay,
+            MetricLateness::Longest => self.durations.metric_delay.max(LONGEST_METRIC_DELAY),
+        }
+    }
+}
+
 /// Emulated seconds. A change applies to steps that begin after it.
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
@@ -77,7 +89,9 @@ pub struct Durations {
     pub snapshot: f64,
     /// A batch job's time in RUNNING.
     pub batch: f64,
-    /// Until a Monitoring sample can be read.
+    /// From FAILED until the message that says why.
+    pub failure_message: f64,
+    /// Until a Monitoring sample can be read, when samples are no later than usual.
     pub metric_delay: f64,
     /// Until a new job is listed, when lists are late.
     pub list_lag: f64,
@@ -99,6 +113,7 @@ impl Default for Durations {
             in_flight: 10.0,
             snapshot: 60.0,
             batch: 230.0,
+            failure_message: 30.0,
             metric_delay: 120.0,
             list_lag: 30.0,
             replacement_gap: 120.0,
@@ -136,6 +151,8 @@ pub struct Access {
     pub read_only: bool,
     /// IAM permissions to deny, such as `dataflow.jobs.cancel`.
     pub denied: Vec<String>,
+    /// APIs that are switched off: `pubsub.googleapis.com` for every project, or `PROJECT/pubsub.googleapis.com`.
+    pub disabled_services: Vec<String>,
     /// The bearer token that every Google request must carry.
     pub token: Option<String>,
 }

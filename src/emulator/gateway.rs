@@ -98,15 +98,23 @@ impl Cloud {
     fn route(&mut self, request: &Request) -> Answer<Reply> {
         self.authenticate(request)?;
         match request.segments().as_slice() {
-            ["v1b3", "projects", project, rest @ ..] => self.serve_dataflow(request, project, rest).map(Reply::from),
-            ["v1", "projects", project, rest @ ..] => self.serve_pubsub(request, project, rest).map(Reply::from),
+            ["v1b3", "projects", project, rest @ ..] => {
+                self.check_enabled(request, "dataflow", project)?;
+                self.serve_dataflow(request, project, rest).map(Reply::from)
+            }
+            ["v1", "projects", project, rest @ ..] => {
+                self.check_enabled(request, "pubsub", project)?;
+                self.serve_pubsub(request, project, rest).map(Reply::from)
+            }
             ["v3", "projects", project, "timeSeries"] if request.method == "GET" => {
+                self.check_enabled(request, "monitoring", project)?;
                 self.list_time_series(request, project).map(Reply::from)
             }
             ["storage", "v1", "b", bucket, "o", name @ ..]
             | ["download", "storage", "v1", "b", bucket, "o", name @ ..]
                 if request.method == "GET" =>
             {
+                self.check_enabled(request, "storage", "")?;
                 self.get_object(request, bucket, &name.join("/"))
             }
             _ => Err(request.no_route()),
@@ -123,7 +131,7 @@ impl Cloud {
             if self.requests.len() == MAX_LOGGED_REQUESTS {
                 self.requests.pop_front();
             }
-            let header = |name| Some((name, request.headers.get(name)?.to_str().ok()?.to_owned()));
+            let header = |name| Some((name, request.header(name)?.to_owned()));
             let text = || (!request.body.is_empty()).then(|| String::from_utf8_lossy(&request.body).into_owned());
             self.requests.push_back(LoggedRequest {
                 sequence: self.requests_received,

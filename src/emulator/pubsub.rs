@@ -12,6 +12,7 @@ use super::{Time, Violation};
 
 const SNAPSHOT_LIFETIME: f64 = 7.0 * DAY;
 const SHORTEST_SNAPSHOT_LIFETIME: f64 = 3600.0;
+const TEST_PERMISSIONS: &str = ":testIamPermissions";
 
 /// Each map is keyed by full resource name.
 #[derive(Default)]
@@ -60,6 +61,12 @@ struct CreateSnapshotRequest {
 struct SeekRequest {
     snapshot: Option<String>,
     time: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+struct TestPermissionsRequest {
+    permissions: Vec<String>,
 }
 
 fn short_name(name: &str) -> &str {
@@ -146,6 +153,9 @@ impl Cloud {
     pub fn serve_pubsub(&mut self, request: &Request, project: &str, path: &[&str]) -> Answer {
         let name = format!("projects/{project}/{}", path.join("/"));
         match (request.method.as_str(), path) {
+            ("POST", [_, _]) if name.ends_with(TEST_PERMISSIONS) => {
+                Ok(self.test_permissions(name.trim_end_matches(TEST_PERMISSIONS), request.message()?))
+            }
             ("GET", ["topics", _]) => {
                 self.authorize(&["pubsub.topics.get"])?;
                 self.pubsub.topics.get(&name).cloned().ok_or_else(|| missing(&name))
@@ -164,7 +174,12 @@ impl Cloud {
             }
             ("GET", ["subscriptions", _]) => {
                 self.authorize(&["pubsub.subscriptions.get"])?;
-                Ok(self.pubsub.subscription(&name)?.resource.clone())
+                let mut resource = self.pubsub.subscription(&name)?.resource.clone();
+                let topic = resource["topic"].as_str().and_then(|topic| self.pubsub.topics.get(topic));
+                if let Some(retention) = topic.and_then(|topic| topic.get("messageRetentionDuration")) {
+                    resource["topicMessageRetentionDuration"] = retention.clone();
+                }
+                Ok(resource)
             }
             ("PUT", ["subscriptions", _]) => self.create_subscription(&name, request.message()?),
             ("DELETE", ["subscriptions", _]) => {
@@ -194,6 +209,16 @@ impl Cloud {
             }
             _ => Err(request.no_route()),
         }
+    }
+
+    /// Nobody has any permission on a resource that does not exist.
+    fn test_permissions(&self, name: &str, asked: TestPermissionsRequest) -> Value {
+        let pubsub = &self.pubsub;
+        let exists = pubsub.topics.contains_key(name)
+            || pubsub.subscription(name).is_ok()
+            || pubsub.snapshot(name, self.now).is_ok();
+        let held: Vec<_> = asked.permissions.iter().filter(|permission| exists && self.allows(permission)).collect();
+        sparse(json!({ "permissions": held }))
     }
 
     fn create_subscription(&mut self, name: &str, fields: Object) -> Answer {

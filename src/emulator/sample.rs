@@ -2,14 +2,16 @@
 
 use serde_json::{Value, json};
 
+use super::dataflow::Sdk;
 use super::wire::merge;
 use super::{Emulator, Kind};
 
-/// A streaming Java template with one stateful step, `Count`, that accepts any parameter.
+/// A streaming Java template with one stateful step, `Count`, that accepts any parameter. `fields` is a list.
 #[derive(Clone, Debug)]
 pub struct SampleTemplate {
     kind: Kind,
-    python: bool,
+    sdk: Sdk,
+    default_environment: Value,
     metadata: Value,
     traits: Value,
 }
@@ -17,7 +19,8 @@ pub struct SampleTemplate {
 impl SampleTemplate {
     pub fn new(kind: Kind) -> Self {
         let metadata = json!({ "name": "Sample", "streaming": true, "supportsAtLeastOnce": true });
-        Self { kind, python: false, metadata, traits: json!({ "steps": ["Count"] }) }
+        let traits = json!({ "steps": ["Count"], "listParameters": ["fields"] });
+        Self { kind, sdk: Sdk::Java, default_environment: Value::Null, metadata, traits }
     }
 
     pub fn flex() -> Self {
@@ -29,11 +32,20 @@ impl SampleTemplate {
     }
 
     pub fn python(self) -> Self {
-        Self { python: true, ..self }
+        Self { sdk: Sdk::Python, ..self }
+    }
+
+    pub fn go(self) -> Self {
+        Self { sdk: Sdk::Go, ..self }
+    }
+
+    /// A Flex spec's `defaultEnvironment`.
+    pub fn default_environment(self, default_environment: Value) -> Self {
+        Self { default_environment, ..self }
     }
 
     pub fn batch(self) -> Self {
-        self.metadata(json!({ "streaming": false }))
+        self.metadata(json!({ "streaming": false })).traits(json!({ "batch": true }))
     }
 
     /// Merges keys into the metadata. A null removes its key, and null itself removes the metadata.
@@ -49,18 +61,18 @@ impl SampleTemplate {
     }
 
     fn content(&self) -> Value {
-        let language = if self.python { "Python" } else { "Java" };
         match self.kind {
             Kind::Flex => super::wire::sparse(json!({
                 "image": "example.invalid/pipelines/sample:1",
-                "sdkInfo": { "language": language.to_uppercase() },
+                "sdkInfo": { "language": self.sdk.language() },
+                "defaultEnvironment": self.default_environment,
                 "metadata": self.metadata,
                 "emulator": self.traits,
             })),
             Kind::Classic => json!({
                 "name": "sample-build",
-                "type": if self.metadata["streaming"] == false { "JOB_TYPE_BATCH" } else { "JOB_TYPE_STREAMING" },
-                "environment": { "userAgent": { "name": format!("Apache Beam SDK for {language}") } },
+                "type": if self.traits["batch"] == true { "JOB_TYPE_BATCH" } else { "JOB_TYPE_STREAMING" },
+                "environment": { "userAgent": { "name": self.sdk.name() } },
                 "steps": [{ "kind": "ParallelRead", "name": "s1" }],
                 "emulator": self.traits,
             }),

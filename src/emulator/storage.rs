@@ -11,14 +11,19 @@ use serde_json::json;
 
 use super::Time;
 use super::cloud::Cloud;
-use super::wire::{Answer, ApiError, Reply, Request};
+use super::wire::{Answer, ApiError, Reply, Request, sparse};
 
 /// Google copies this bucket to `dataflow-templates-REGION` for each region.
 pub(super) const GOOGLE_TEMPLATES_BUCKET: &str = "dataflow-templates";
+/// The polynomials of Cloud Storage's checksum and of gzip's.
+const CASTAGNOLI: u32 = 0x82F6_3B78;
+const IEEE: u32 = 0xEDB8_8320;
 
 #[derive(Clone)]
 pub(super) struct StoredObject {
     pub content: Bytes,
+    /// What is stored, for an object with `Content-Encoding: gzip`.
+    gzipped: Option<Bytes>,
     pub updated: Time,
 }
 
@@ -43,8 +48,15 @@ impl Storage {
     pub fn write(&mut self, path: &str, content: Option<Bytes>, now: Time) {
         // Generations must differ even while the clock stands still.
         self.last_write = now.max(self.last_write.after(1e-6));
-        let object = content.map(|content| StoredObject { content, updated: self.last_write });
+        let object = content.map(|content| StoredObject { content, gzipped: None, updated: self.last_write });
         self.objects.insert(path.trim_start_matches("gs://").to_owned(), object);
+    }
+
+    pub fn write_gzipped(&mut self, path: &str, content: Bytes, now: Time) {
+        self.write(path, Some(content), now);
+        if let Some(Some(object)) = self.objects.get_mut(path.trim_start_matches("gs://")) {
+            object.gzipped = Some(gzip(&object.content));
+        }
     }
 
     pub fn read(&self, path: &str) -> Option<StoredObject> {
@@ -63,7 +75,7 @@ impl Storage {
         let stays_inside = Path::new(key).components().all(|part| matches!(part, Component::Normal(_)));
         let file = self.folder.as_ref().filter(|_| stays_inside)?.join(key);
         let updated = file.metadata().ok()?.modified().ok()?.into();
-        Some(StoredObject { content: std::fs::read(file).ok()?.into(), updated })
+        Some(StoredObject { content: std::fs::read(file).ok()?.into(), gzipped: None, updated })
     }
 }
 
@@ -77,15 +89,10 @@ impl Cloud {
             .ok_or_else(|| ApiError::not_found(format!("No such object: {bucket}/{name}")))?;
         let generation = object.generation();
         if request.query("alt") == Some("media") {
-            let range = byte_range(request, object.content.len());
-            let whole = Reply::media(object.content, generation);
-            return match range {
-                None => Ok(whole),
-                Some(range) if range.is_empty() => Err(ApiError::new(416, "The requested range cannot be satisfied.")),
-                Some(range) => Ok(whole.part(range)),
-            };
+            return download(request, object);
         }
-        Ok(Reply::from(json!({
+        let stored = object.gzipped.as_ref().unwrap_or(&object.content);
+        Ok(Reply::from(sparse(json!({
             "kind": "storage#object",
             "id": format!("{bucket}/{name}/{generation}"),
             "bucket": bucket,
@@ -94,19 +101,35 @@ impl Cloud {
             "metageneration": "1",
             "contentType": "application/octet-stream",
             "storageClass": "STANDARD",
-            "size": object.content.len().to_string(),
-            "crc32c": BASE64.encode(crc32c(&object.content).to_be_bytes()),
+            "contentEncoding": object.gzipped.is_some().then_some("gzip"),
+            "size": stored.len().to_string(),
+            "crc32c": BASE64.encode(crc(CASTAGNOLI, stored).to_be_bytes()),
             "etag": BASE64.encode(generation.to_be_bytes()),
             "timeCreated": object.updated,
             "updated": object.updated,
-        })))
+        }))))
+    }
+}
+
+fn download(request: &Request, object: StoredObject) -> Answer<Reply> {
+    let media = |content: &Bytes| Reply::media(content.clone(), object.generation());
+    let accepts_gzip = request.header("accept-encoding").is_some_and(|encodings| encodings.contains("gzip"));
+    let (whole, length) = match &object.gzipped {
+        None => (media(&object.content), object.content.len()),
+        Some(gzipped) if accepts_gzip => (media(gzipped).with_header("content-encoding", "gzip"), gzipped.len()),
+        // Cloud Storage unpacks the object for such a client, and then ignores the range.
+        Some(_) => return Ok(media(&object.content).with_header("x-goog-stored-content-encoding", "gzip")),
+    };
+    match byte_range(request, length) {
+        None => Ok(whole),
+        Some(range) if range.is_empty() => Err(ApiError::new(416, "The requested range cannot be satisfied.")),
+        Some(range) => Ok(whole.part(range)),
     }
 }
 
 /// The part of `length` bytes that a `Range` header asks for. As HTTP has it, a malformed header is ignored.
 fn byte_range(request: &Request, length: usize) -> Option<Range<usize>> {
-    let header = request.headers.get(http::header::RANGE)?.to_str().ok()?;
-    match header.strip_prefix("bytes=")?.split_once('-')? {
+    match request.header("range")?.strip_prefix("bytes=")?.split_once('-')? {
         ("", count) => Some(length.saturating_sub(count.parse().ok()?)..length),
         (first, "") => Some(first.parse().ok()?..length),
         (first, last) => {
@@ -116,8 +139,14 @@ fn byte_range(request: &Request, length: usize) -> Option<Range<usize>> {
     }
 }
 
-fn crc32c(content: &[u8]) -> u32 {
-    const CASTAGNOLI: u32 = 0x82F6_3B78;
-    let shift = |crc: u32, _| (crc >> 1) ^ ((crc & 1) * CASTAGNOLI);
+fn gzip(content: &[u8]) -> Bytes {
+    const HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
+    let deflated = miniz_oxide::deflate::compress_to_vec(content, 6);
+    let trailer = [crc(IEEE, content), content.len() as u32].map(u32::to_le_bytes);
+    [&HEADER, deflated.as_slice(), trailer.as_flattened()].concat().into()
+}
+
+fn crc(polynomial: u32, content: &[u8]) -> u32 {
+    let shift = |crc: u32, _| (crc >> 1) ^ ((crc & 1) * polynomial);
     !content.iter().fold(!0, |crc, byte| (0..8).fold(crc ^ u32::from(*byte), shift))
 }

@@ -16,8 +16,8 @@ pub(super) type Answer<T = Value> = Result<T, ApiError>;
 pub(super) struct Request {
     pub method: String,
     pub path: String,
-    pub headers: HeaderMap,
     pub body: Bytes,
+    headers: HeaderMap,
     segments: Vec<String>,
     query: Vec<(String, String)>,
 }
@@ -41,6 +41,10 @@ impl From<http::Request<Bytes>> for Request {
 impl Request {
     pub fn segments(&self) -> Vec<&str> {
         self.segments.iter().map(String::as_str).collect()
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
     }
 
     /// A query parameter. As in protobuf, an empty one is unset.
@@ -161,13 +165,12 @@ pub(super) struct Reply {
     pub status: u16,
     content_type: &'static str,
     body: Bytes,
-    generation: Option<u64>,
-    content_range: Option<String>,
+    headers: Vec<(&'static str, String)>,
 }
 
 impl Reply {
     fn new(content_type: &'static str, body: Bytes) -> Self {
-        Self { status: 200, content_type, body, generation: None, content_range: None }
+        Self { status: 200, content_type, body, headers: Vec::new() }
     }
 
     pub fn text(text: String) -> Self {
@@ -175,13 +178,18 @@ impl Reply {
     }
 
     pub fn media(body: Bytes, generation: u64) -> Self {
-        Self { generation: Some(generation), ..Self::new("application/octet-stream", body) }
+        Self::new("application/octet-stream", body).with_header("x-goog-generation", generation)
+    }
+
+    pub fn with_header(mut self, name: &'static str, value: impl ToString) -> Self {
+        self.headers.push((name, value.to_string()));
+        self
     }
 
     /// `range` must be within the body, and not empty.
     pub fn part(self, range: Range<usize>) -> Self {
-        let content_range = Some(format!("bytes {}-{}/{}", range.start, range.end - 1, self.body.len()));
-        Self { status: 206, body: self.body.slice(range), content_range, ..self }
+        let content_range = format!("bytes {}-{}/{}", range.start, range.end - 1, self.body.len());
+        Self { status: 206, body: self.body.slice(range), ..self }.with_header("content-range", content_range)
     }
 
     /// Applies a merge patch to a JSON body.
@@ -197,9 +205,8 @@ impl Reply {
         let headers = response.headers_mut();
         headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(self.content_type));
         headers.extend(httpdate::fmt_http_date(now.into()).parse().map(|date: HeaderValue| (header::DATE, date)));
-        headers.extend(self.content_range.and_then(|range| Some((header::CONTENT_RANGE, range.parse().ok()?))));
-        if let Some(generation) = self.generation {
-            headers.insert("x-goog-generation", generation.into());
+        for (name, value) in self.headers {
+            headers.extend(value.parse().map(|value: HeaderValue| (header::HeaderName::from_static(name), value)));
         }
         response
     }

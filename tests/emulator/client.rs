@@ -81,6 +81,12 @@ impl Client {
         Some(answer)
     }
 
+    pub fn get_with(&self, target: &str, headers: &[(&str, &str)]) -> http::Response<Bytes> {
+        let request =
+            headers.iter().fold(http::Request::get(target), |request, (name, value)| request.header(*name, *value));
+        self.handle(request.body(Bytes::new()).unwrap()).now_or_never().flatten().expect("an answer at once")
+    }
+
     pub fn call(&self, method: &str, target: &str, request: Value) -> Answer {
         self.send(method, target, request).expect("an answer")
     }

@@ -2,6 +2,8 @@ use crate::client::*;
 use crate::support::alternatives::*;
 use crate::support::*;
 
+const HIGH_AVAILABILITY: &str = "requires_high_availability";
+
 #[test]
 fn a_flex_job_is_sparse_until_it_leaves_the_queue() {
     let client = Client::new();
@@ -48,7 +50,14 @@ fn bad_launches_are_refused_and_create_nothing() {
         (json!({ "colour": "red" }), "unknown field"),
         (json!({ "parameters": { "count": 3 } }), "Invalid JSON payload"),
         (json!({ "parameters": { "big": "x".repeat(1 << 20) } }), "exceeds the limit"),
-        (json!({ "environment": { "maxWorkers": 1001 } }), "between 1 and 1000"),
+        (json!({ "environment": { "maxWorkers": 2001 } }), "between 1 and 2000"),
+        (json!({ "environment": { "maxWorkers": 4001, "enableStreamingEngine": true } }), "between 1 and 4000"),
+        (json!({ "environment": { "maxWorkers": 2001, "enableStreamingEngine": true, "zone": "z" } }), "1 and 2000"),
+        (json!({ "environment": { "additionalExperiments": [HIGH_AVAILABILITY] } }), "only supported for Streaming"),
+        (
+            json!({ "environment": { "additionalExperiments": [HIGH_AVAILABILITY, "enable_streaming_engine"], "zone": "z" } }),
+            "with a zone",
+        ),
         (json!({ "environment": { "maxWorkers": [] } }), "Invalid value"),
         (json!({ "environment": { "ipConfiguration": "PRIVATE" } }), "Invalid value"),
         (json!({ "environment": { "workerRegion": "us-east1", "workerZone": "us-east1-b" } }), "mutually exclusive"),
@@ -164,4 +173,72 @@ fn quotas_refuse_until_there_is_room() {
     let id = launch("c").job_id();
     client.pass(60);
     assert!(client.errors(&id).contains("jobs-per-project"));
+}
+
+#[test]
+fn launches_at_the_limits_are_accepted() {
+    let cases = [
+        json!({ "maxWorkers": 2000 }),
+        json!({ "maxWorkers": 4000, "enableStreamingEngine": true }),
+        json!({ "additionalExperiments": [HIGH_AVAILABILITY], "enableStreamingEngine": true }),
+    ];
+    for environment in cases {
+        Client::new().launch(Kind::Flex, "v1", json!({ "environment": environment })).ok();
+    }
+}
+
+#[test]
+fn only_a_classic_name_may_have_underscores() {
+    let client = Client::new();
+    client.launch(Kind::Flex, "v1", named("my_job", json!({}))).refused(400, "JobName invalid");
+    client.launch(Kind::Classic, "v1", named("my_job", json!({}))).ok();
+}
+
+#[test]
+fn false_or_unset_flags_in_the_metadata_stop_nothing() {
+    for kind in KINDS {
+        for template_name in ["flags-false", "flags-unset"] {
+            let client = Client::new();
+            let job = client.describe(&client.start(
+                kind,
+                template_name,
+                on_engine(false, &["streaming_mode_at_least_once"]),
+            ));
+            assert_eq!(job["type"], "JOB_TYPE_STREAMING");
+            assert_eq!(job["environment"]["streamingMode"], "STREAMING_MODE_AT_LEAST_ONCE");
+        }
+    }
+    let client = Client::with(|chosen| chosen.unsupported_exactly_once = UnsupportedExactlyOnce::Accepted);
+    client.put_template(FLEX, &SampleTemplate::flex().metadata(json!({ "supportsExactlyOnce": false })));
+    client.launch(Kind::Flex, "v1", on_engine(false, &["streaming_mode_exactly_once"])).ok();
+}
+
+#[test]
+fn a_launchs_experiments_replace_or_join_the_specs() {
+    let experiments = |answer, given: &[&str]| {
+        let client = Client::with(|chosen| chosen.default_experiments = answer);
+        let defaults = json!({ "additionalExperiments": ["from_spec"] });
+        client.put_template(FLEX, &SampleTemplate::flex().default_environment(defaults));
+        client.report(&client.start(Kind::Flex, "v1", on_engine(false, given))).effective.experiments
+    };
+    assert_eq!(experiments(DefaultExperiments::Replaced, &[]), ["from_spec"]);
+    assert_eq!(experiments(DefaultExperiments::Replaced, &["given"]), ["given"]);
+    assert_eq!(experiments(DefaultExperiments::Merged, &["given"]), ["from_spec", "given"]);
+}
+
+#[test]
+fn a_go_template_may_not_take_the_engine_flag() {
+    let client = Client::new();
+    let launch = |name, answer, fields| {
+        client.configure(|config| config.alternatives.go_engine_flag = answer);
+        let launched = client.launch(Kind::Flex, "go", named(name, fields));
+        client.pass(300);
+        launched
+    };
+    launch("a", GoEngineFlag::Accepted, on_engine(false, &[])).ok();
+    launch("b", GoEngineFlag::FailedJob, on_engine(false, &[])).ok();
+    launch("c", GoEngineFlag::Rejected, on_engine(false, &[])).refused(400, "enable_streaming_engine");
+    let unflagged = launch("d", GoEngineFlag::Rejected, json!({})).job_id();
+    assert_eq!(client.states(), [State::Running, State::Failed, State::Running]);
+    assert!(client.report(&unflagged).effective.streaming_engine);
 }

@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod access;
 mod client;
 mod conformance;
 mod control;
@@ -12,8 +13,10 @@ mod launches;
 mod monitoring;
 mod peer;
 mod pubsub;
+mod read_back;
 mod reads;
 mod replacements;
 mod server;
+mod startup;
 mod stops;
 mod updates;

@@ -1,4 +1,5 @@
 use crate::client::*;
+use crate::support::alternatives::*;
 use crate::support::*;
 
 fn filter(metric: &str, rest: &str) -> String {
@@ -27,6 +28,39 @@ fn samples_come_each_minute_and_late() {
     assert!(values(&client, "data_watermark_age").is_empty());
     client.pass(61);
     assert_eq!(values(&client, "data_watermark_age"), [[3705, 3645]]);
+}
+
+#[test]
+fn samples_may_come_seven_minutes_late() {
+    let client = without_gaps();
+    client.configure(|config| config.alternatives.metric_lateness = MetricLateness::Longest);
+    client.launch(Kind::Flex, "v1", json!({})).ok();
+    client.pass(180 + 419);
+    assert!(values(&client, "data_watermark_age").is_empty());
+    client.pass(1);
+    assert_eq!(values(&client, "data_watermark_age"), [[5]]);
+}
+
+#[test]
+fn the_age_may_be_zero_before_there_is_a_watermark() {
+    for (template_name, usual, with_zeros) in [("v1", vec![vec![5]], [5, 0]), ("no-workers", vec![], [0, 0])] {
+        let client = without_gaps();
+        client.running(template_name);
+        assert_eq!(values(&client, "data_watermark_age"), usual);
+        client.configure(|config| config.alternatives.age_before_watermark = AgeBeforeWatermark::Zero);
+        assert_eq!(values(&client, "data_watermark_age"), [with_zeros]);
+    }
+}
+
+#[test]
+fn a_watermark_can_freeze_or_move_in_steps() {
+    let client = without_gaps();
+    client.put_template(FLEX, &SampleTemplate::flex().traits(json!({ "watermarkPeriodSeconds": 120 })));
+    for template_name in ["frozen-watermark", "v1"] {
+        client.launch(Kind::Flex, template_name, named(template_name, json!({}))).ok();
+    }
+    client.pass(480);
+    assert_eq!(values(&client, "data_watermark_age"), [[170, 110, 50, 5], [110, 50, 110, 50]]);
 }
 
 #[test]

@@ -56,6 +56,16 @@ fn an_old_backlog_shortens_a_snapshots_life() {
 }
 
 #[test]
+fn a_subscription_shows_its_topics_retention() {
+    let client = Client::new();
+    let (topic, subscription) = (format!("{TOPIC}-kept"), format!("{SUBSCRIPTION}-kept"));
+    client.call("PUT", &format!("/v1/{topic}"), json!({ "messageRetentionDuration": "3600s" })).ok();
+    client.put_subscription(&subscription, &topic);
+    let retention = |name| client.get(&format!("/v1/{name}")).ok()["topicMessageRetentionDuration"].take();
+    assert_eq!([retention(subscription.as_str()), retention(SUBSCRIPTION)], [json!("3600s"), Value::Null]);
+}
+
+#[test]
 fn a_subscription_expires_unless_its_policy_has_no_ttl() {
     let client = Client::new();
     for (name, given, kept) in [("usual", json!(null), json!({ "ttl": "2678400s" })), ("lasting", json!({}), json!({}))]

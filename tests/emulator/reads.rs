@@ -53,6 +53,18 @@ fn lists_filter_and_page_newest_first() {
 }
 
 #[test]
+fn a_queued_job_may_be_missing_from_its_regions_list_alone() {
+    let client = Client::with(|chosen| chosen.queued_in_regional_list = QueuedInRegionalList::Missing);
+    let id = client.launch(Kind::Flex, "v1", json!({})).job_id();
+    client.pass(59);
+    assert_eq!([client.get("jobs").ok(), client.get("jobs?name=orders").ok()], [json!({}), json!({})]);
+    assert_eq!(client.describe(&id)["currentState"], "JOB_STATE_QUEUED");
+    assert_eq!(names(&client.get("/v1b3/projects/example-project/jobs:aggregated").ok()), [NAME]);
+    client.pass(1);
+    assert_eq!(names(&client.get("jobs").ok()), [NAME]);
+}
+
+#[test]
 fn an_invented_region_reaches_us_central1() {
     let client = Client::new();
     let id = client.running("v1");
@@ -121,7 +133,7 @@ fn messages_filter_by_importance_and_time_and_page() {
     let id = client.running("logs-errors");
     assert!(client.errors(&id).contains("bad record") && !client.errors(&id).contains("Starting"));
     assert_eq!(client.get(&format!("jobs/{id}/messages?startTime={}", client.now())).ok(), json!({}));
-    let page = client.get(&format!("jobs/{id}/messages?pageSize=2")).ok();
+    let page = client.get(&format!("jobs/{id}/messages?pageSize=3")).ok();
     let rest = client.get(&format!("jobs/{id}/messages?pageToken={}", page["nextPageToken"].as_str().unwrap())).ok();
     assert_eq!(rest["jobMessages"][0]["messageImportance"], "JOB_MESSAGE_ERROR");
 }
@@ -155,6 +167,30 @@ fn a_fleet_of_2500_jobs_is_listed_once_each() {
         token = page["nextPageToken"].as_str().map(str::to_owned);
     }
     assert_eq!(listed, (0..2500).rev().map(|number| format!("job-{number}")).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_gzipped_object_is_unpacked_and_sent_whole_unless_the_client_takes_gzip() {
+    let client = Client::new();
+    client.put_gzipped_object("gs://b/digits", "123456789");
+    let download = |headers| client.get_with("/storage/v1/b/b/o/digits?alt=media", headers);
+    let unpacked = download(&[("range", "bytes=0-3")]);
+    assert_eq!((unpacked.status().as_u16(), &unpacked.body()[..]), (200, &b"123456789"[..]));
+    let packed = download(&[("accept-encoding", "gzip")]);
+    assert_eq!(packed.headers()["content-encoding"], "gzip");
+    let (deflated, trailer) = packed.body()[10..].split_last_chunk::<8>().unwrap();
+    assert_eq!(miniz_oxide::inflate::decompress_to_vec(deflated).unwrap(), b"123456789");
+    // The published check value of CRC-32, and the length.
+    assert_eq!(trailer, &[0x26, 0x39, 0xF4, 0xCB, 9, 0, 0, 0]);
+    let metadata = client.get("/storage/v1/b/b/o/digits").ok();
+    assert_eq!(
+        (&metadata["contentEncoding"], &metadata["size"]),
+        (&json!("gzip"), &json!(packed.body().len().to_string()))
+    );
+
+    client.call("PUT", "/emulator/objects/b/spec?gzip=true", json!({ "image": "example.invalid/x" })).ok();
+    assert_eq!(client.get("/storage/v1/b/b/o/spec").ok()["contentEncoding"], "gzip");
+    client.launch(Kind::Flex, "gs://b/spec", json!({})).ok();
 }
 
 #[tokio::test]

@@ -25,6 +25,7 @@ fn an_incompatible_update_fails_later_and_the_old_job_runs_on() {
         ("v1", changed(json!({})), "Streaming Engine"),
         ("v1", changed(json!({ "zone": "us-central1-a" })), "zone"),
         ("v1", changed(json!({ "kmsKeyName": "key" })), "KMS key"),
+        ("v1", on_engine(true, &["requires_high_availability"]), "availability"),
         ("v1", on_engine(true, &["streaming_mode_at_least_once"]), "streaming mode"),
     ];
     for (template_name, fields, cause) in cases {
@@ -36,9 +37,12 @@ fn an_incompatible_update_fails_later_and_the_old_job_runs_on() {
 
 #[test]
 fn a_mapping_renames_or_deletes_a_step() {
-    for (kind, field, new_name) in
-        [(Kind::Flex, "transformNameMappings", "Tally"), (Kind::Classic, "transformNameMapping", "")]
-    {
+    for (kind, field, new_name) in [
+        (Kind::Flex, "transformNameMappings", Some("Tally")),
+        (Kind::Flex, "transformNameMappings", None),
+        (Kind::Classic, "transformNameMapping", Some("")),
+        (Kind::Classic, "transformNameMapping", None),
+    ] {
         let client = Client::new();
         client.start(kind, "v1", json!({}));
         client.start(kind, "renamed", json!({ "update": true, field: { "Count": new_name } }));
@@ -100,12 +104,56 @@ fn an_in_flight_update_applies_later_and_a_masked_blank_resets() {
     assert_eq!(hint(), 0.8);
     client.pass(10);
     assert_eq!((hint(), client.report(&id).scaling.max_workers), (0.5, 100));
+    assert_eq!(client.describe(&id)["runtimeUpdatableParams"]["workerUtilizationHint"], 0.5);
+    client.configure(|config| config.alternatives.in_flight_read_back = InFlightReadBack::Absent);
     assert!(client.describe(&id).get("runtimeUpdatableParams").is_none());
-    client.configure(|config| config.alternatives.in_flight_read_back = InFlightReadBack::Present);
-    assert_eq!(client.describe(&id)["runtimeUpdatableParams"], json!({ "workerUtilizationHint": 0.5 }));
     client.in_flight(&id, "worker_utilization_hint", json!({})).ok();
     client.pass(10);
     assert_eq!(hint(), 0.8);
+}
+
+#[test]
+fn in_flight_settings_are_reported_with_their_defaults_and_tiers_have_underscores() {
+    let client = Client::new();
+    let reported = |id: &str| client.get(&format!("jobs/{id}")).ok()["runtimeUpdatableParams"].take();
+    let id = client.running("v1");
+    let defaults =
+        json!({ "minNumWorkers": 1, "maxNumWorkers": 100, "workerUtilizationHint": 0.8, "latencyTier": "low_latency" });
+    assert_eq!(reported(&id), defaults);
+    client.in_flight(&id, "latency_tier", json!({ "latencyTier": "high-latency" })).refused(400, "high_latency");
+    client.in_flight(&id, "latency_tier", json!({ "latencyTier": "high_latency" })).ok();
+    client.in_flight(&id, "max_num_workers", json!({ "maxNumWorkers": 4001 })).refused(400, "<= 4000");
+    client.in_flight(&id, "max_num_workers", json!({ "maxNumWorkers": 4000 })).ok();
+    client.pass(10);
+    assert_eq!(
+        [&reported(&id)["latencyTier"], &reported(&id)["maxNumWorkers"]],
+        [&json!("high_latency"), &json!(4000)]
+    );
+    let at_launch = on_engine(false, &["enable_latency_tier_lightweight_update=medium_latency"]);
+    assert_eq!(reported(&client.start(Kind::Flex, "v1", named("other", at_launch)))["latencyTier"], "medium_latency");
+}
+
+#[test]
+fn refusals_that_pass_with_time_keep_their_status_under_any_wording() {
+    for &wording in NotYetWording::ALL {
+        let client = Client::with(|chosen| chosen.not_yet_wording = wording);
+        let id = client.running("v1");
+        let snapshot = || client.call("POST", &format!("jobs/{id}:snapshot"), json!({}));
+        snapshot().ok();
+        let starting = client.launch(Kind::Classic, "v1", named("starting", on_engine(false, &[]))).job_id();
+        let refusals = [
+            (snapshot(), "snapshot"),
+            (client.stop(&id, "DRAINED"), "snapshot"),
+            (client.launch(Kind::Flex, "v1", on_engine(true, &[])), "snapshot"),
+            (client.in_flight(&starting, "max_num_workers", json!({ "maxNumWorkers": 2 })), "must be running"),
+            (client.stop(&starting, "DRAINED"), "not yet ready"),
+        ];
+        for (refusal, words) in refusals {
+            refusal.refused(400, "FAILED_PRECONDITION");
+            assert_eq!(refusal.body.to_string().contains(words), wording == NotYetWording::Specific, "{words}");
+        }
+        client.stop(&starting, "CANCELLED").refused(400, "not yet ready for canceling");
+    }
 }
 
 #[test]

@@ -74,7 +74,9 @@ impl Emulator {
             }
             ("POST", ["jobs", id]) => json!(self.act(id, request.json()?)?),
             ("PUT", ["objects", path @ ..]) if path.len() > 1 => {
-                self.put_object(&path.join("/"), request.body.clone());
+                let put =
+                    if request.query("gzip") == Some("true") { Self::put_gzipped_object } else { Self::put_object };
+                put(self, &path.join("/"), request.body.clone());
                 json!({})
             }
             ("DELETE", ["objects", path @ ..]) => {

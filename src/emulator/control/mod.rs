@@ -69,6 +69,12 @@ impl Emulator {
         cloud.storage.write(path, Some(content.into()), cloud.now);
     }
 
+    /// Compresses the content, and stores it with `Content-Encoding: gzip`.
+    pub fn put_gzipped_object(&self, path: &str, content: impl Into<Bytes>) {
+        let cloud = &mut *self.cloud();
+        cloud.storage.write_gzipped(path, content.into(), cloud.now);
+    }
+
     pub fn delete_object(&self, path: &str) {
         let cloud = &mut *self.cloud();
         cloud.storage.write(path, None, cloud.now);

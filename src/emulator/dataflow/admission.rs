@@ -6,7 +6,8 @@ use super::job::{Job, Key, Role, State, Transition};
 use super::launch::{Kind, Launch};
 use super::regions::Place;
 use super::replacement::{IN_PLACE, PARALLEL, Policy, UPSERT};
-use super::template::{Template, Traits};
+use super::template::Template;
+use super::traits::Traits;
 use crate::emulator::Time;
 use crate::emulator::alternatives::{
     FlexUpdateWithoutTarget, JobQuotaFailure, ReplacementRejection, StoppingJobName, UpsertOfStartingJob,
@@ -19,11 +20,12 @@ const VALIDATE_GRAPH: &str = "graph_validate_only";
 /// Job ids begin with US Pacific time. Daylight saving is left out.
 const PACIFIC_OFFSET: f64 = 8.0 * 3600.0;
 
-fn check_name(name: &str) -> Answer<()> {
+fn check_name(launch: &Launch) -> Answer<()> {
+    let (name, marks) = (&launch.name, if launch.kind == Kind::Classic { "-_" } else { "-" });
     let well_formed = name.len() <= 1024
         && name.starts_with(|first: char| first.is_ascii_lowercase())
-        && !name.ends_with('-')
-        && name.chars().all(|letter| letter.is_ascii_lowercase() || letter.is_ascii_digit() || letter == '-');
+        && !name.ends_with(['-', '_'])
+        && name.chars().all(|letter| letter.is_ascii_lowercase() || letter.is_ascii_digit() || marks.contains(letter));
     well_formed.then_some(()).ok_or_else(|| {
         ApiError::invalid(
             "(HEX): JobName invalid; the name must consist of only the characters [-a-z0-9], starting with a letter \
@@ -53,7 +55,7 @@ fn refuse(code: u16, cause: String, immediately: bool) -> Answer<Role> {
 impl Cloud {
     /// The checks that need no other job, which are all that `validateOnly` makes.
     pub(super) fn check_launch(&self, launch: &Launch) -> Answer<(Template, Traits, Effective)> {
-        check_name(&launch.name)?;
+        check_name(launch)?;
         let template = match &launch.inline_spec {
             Some(spec) => Template::parse("containerSpec", spec.clone(), || Ok(serde_json::Value::Null))?,
             None => self.read_template(&launch.template)?,
@@ -168,7 +170,7 @@ impl Cloud {
             return refuse(400, "Only streaming jobs can be updated.".to_owned(), true);
         }
         if self.now < old.snapshotting_until {
-            return Err(ApiError::precondition(format!("(HEX): Job {} cannot be updated during a snapshot.", old.id)));
+            return Err(self.not_yet(format!("Job {} cannot be updated during a snapshot.", old.id)));
         }
         match policy {
             _ if effective.has_experiment(VALIDATE_GRAPH) => Ok(Role::ValidateUpdate(old.key)),

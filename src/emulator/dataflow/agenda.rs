@@ -12,6 +12,8 @@ pub enum Event {
     Start,
     WorkersUp,
     Crash,
+    /// Logs why the job failed.
+    Explain(String),
     FinishBatch,
     FinishDrain,
     FinishCancel,

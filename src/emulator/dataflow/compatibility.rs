@@ -1,5 +1,6 @@
 //! The check that an in-place update must pass before it takes over the old job's state.
 
+use super::effective::HIGH_AVAILABILITY;
 use super::job::Job;
 use crate::emulator::alternatives::{Alternatives, InPlaceModeChange};
 
@@ -17,7 +18,8 @@ fn changed_setting(old: &Job, new: &Job, alternatives: &Alternatives) -> Option<
     let (old, new) = (&old.effective, &new.effective);
     let mode_is_fixed = alternatives.in_place_mode_change == InPlaceModeChange::Incompatible;
     let changes = [
-        ("zone", old.text("workerZone").or(old.text("zone")) != new.text("workerZone").or(new.text("zone"))),
+        ("zone", old.zone() != new.zone()),
+        ("availability", old.has_experiment(HIGH_AVAILABILITY) != new.has_experiment(HIGH_AVAILABILITY)),
         ("worker region", old.text("workerRegion") != new.text("workerRegion")),
         ("KMS key", old.text("kmsKeyName") != new.text("kmsKeyName")),
         ("Streaming Engine setting", old.streaming_engine != new.streaming_engine),

@@ -5,14 +5,19 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::environment::refuse;
 use super::launch::Launch;
-use super::template::{Template, Traits};
+use super::sdk::Sdk;
+use super::template::Template;
+use super::traits::Traits;
 use super::{environment, parameters};
-use crate::emulator::Alternatives;
+use crate::emulator::alternatives::{Alternatives, DefaultExperiments, GoEngineFlag, UnsupportedExactlyOnce};
 use crate::emulator::wire::{Answer, ApiError, Object, camel_case};
 
 pub const AT_LEAST_ONCE: &str = "streaming_mode_at_least_once";
 pub const EXACTLY_ONCE: &str = "streaming_mode_exactly_once";
+pub const UNKNOWN_GO_FLAG: &str = "flag provided but not defined: -enable_streaming_engine";
+pub const HIGH_AVAILABILITY: &str = "requires_high_availability";
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -41,10 +46,17 @@ impl Effective {
         let mut own = parameters::sort_out(&launch.parameters, template, &mut fields, alternatives)?;
         add_pipeline_options(&mut fields, &mut own)?;
         for (name, default) in environment::read(&template.default_environment, launch.kind)? {
-            fields.entry(name).or_insert(default);
+            let merges =
+                name == "additionalExperiments" && alternatives.default_experiments == DefaultExperiments::Merged;
+            match (fields.get_mut(&name), default) {
+                (Some(Value::Array(given)), Value::Array(defaults)) if merges => {
+                    *given = defaults.into_iter().chain(given.drain(..)).collect();
+                }
+                (Some(_), _) => {}
+                (None, default) => drop(fields.insert(name, default)),
+            }
         }
         let environment = Value::Object(fields);
-        environment::check(&environment)?;
         let labels = BTreeMap::deserialize(&environment["additionalUserLabels"]).unwrap_or_default();
         environment::check_labels(&labels)?;
 
@@ -54,15 +66,15 @@ impl Effective {
         let has = |name: &str| experiments.iter().any(|experiment| experiment == name);
 
         let streaming = traits.batch.map_or(template.streaming, |batch| !batch);
-        let mode = chosen_mode(&environment, has, template)?.filter(|_| streaming);
+        let mode = chosen_mode(&environment, has, template, alternatives)?.filter(|_| streaming);
         let at_least_once = mode == Some(AT_LEAST_ONCE);
         let streaming_engine = streaming
             && (environment["enableStreamingEngine"] == true
                 || has("enable_streaming_engine")
                 || at_least_once
                 || traits.streaming_engine
-                || (template.python && !has("disable_streaming_engine")));
-        Ok(Self {
+                || (template.sdk != Sdk::Java && !has("disable_streaming_engine")));
+        let effective = Self {
             environment,
             parameters: own,
             experiments,
@@ -71,7 +83,35 @@ impl Effective {
             streaming_engine,
             at_least_once,
             mode_chosen: mode.is_some(),
-        })
+        };
+        effective.check(template, alternatives).map(|()| effective)
+    }
+
+    fn check(&self, template: &Template, alternatives: &Alternatives) -> Answer<()> {
+        environment::check(&self.environment, self.worker_limit())?;
+        if self.has_experiment(HIGH_AVAILABILITY) && !self.streaming_engine {
+            return refuse(format!("{HIGH_AVAILABILITY} is only supported for Streaming Engine jobs."));
+        }
+        if self.has_experiment(HIGH_AVAILABILITY) && self.zone().is_some() {
+            return refuse(format!("{HIGH_AVAILABILITY} cannot be combined with a zone."));
+        }
+        if template.sdk == Sdk::Go && self.sets_engine_flag() && alternatives.go_engine_flag == GoEngineFlag::Rejected {
+            return refuse(UNKNOWN_GO_FLAG);
+        }
+        Ok(())
+    }
+
+    /// Every SDK moves `zone` into the worker zone.
+    pub fn zone(&self) -> Option<&str> {
+        self.text("workerZone").or(self.text("zone"))
+    }
+
+    pub(super) fn worker_limit(&self) -> i64 {
+        if self.streaming_engine && self.zone().is_none() { 4000 } else { 2000 }
+    }
+
+    pub(super) fn sets_engine_flag(&self) -> bool {
+        self.environment["enableStreamingEngine"] == true
     }
 
     pub fn has_experiment(&self, name: &str) -> bool {
@@ -107,17 +147,18 @@ fn add_pipeline_options(fields: &mut Object, own: &mut BTreeMap<String, String>)
     Ok(())
 }
 
-fn chosen_mode(environment: &Value, has: impl Fn(&str) -> bool, template: &Template) -> Answer<Option<&'static str>> {
+fn chosen_mode(
+    environment: &Value,
+    has: impl Fn(&str) -> bool,
+    template: &Template,
+    alternatives: &Alternatives,
+) -> Answer<Option<&'static str>> {
     let asked = |mode: &str| has(mode) || environment["streamingMode"] == mode.to_uppercase();
-    let refuse =
-        |cause: &str| Err(ApiError::invalid(format!("(HEX): The workflow could not be created. Causes: {cause}")));
+    let enforced = alternatives.unsupported_exactly_once == UnsupportedExactlyOnce::Rejected;
     let metadata = template.metadata.as_ref();
     match (asked(AT_LEAST_ONCE), asked(EXACTLY_ONCE)) {
-        (true, true) => refuse(&format!("{AT_LEAST_ONCE} and {EXACTLY_ONCE} are mutually exclusive.")),
-        (true, _) if metadata.is_some_and(|metadata| !metadata.supports_at_least_once) => {
-            refuse("The template does not support the at-least-once streaming mode.")
-        }
-        (_, true) if metadata.is_some_and(|metadata| metadata.supports_exactly_once == Some(false)) => {
+        (true, true) => refuse(format!("{AT_LEAST_ONCE} and {EXACTLY_ONCE} are mutually exclusive.")),
+        (_, true) if enforced && metadata.is_some_and(|metadata| metadata.supports_exactly_once == Some(false)) => {
             refuse("The template does not support the exactly-once streaming mode.")
         }
         (true, _) => Ok(Some(AT_LEAST_ONCE)),

@@ -9,7 +9,6 @@ use super::launch::Kind;
 use crate::emulator::wire::{Answer, ApiError, Object};
 
 const MAX_LABELS: usize = 64;
-pub const MAX_WORKERS: i64 = 1000;
 
 #[derive(Clone, Copy)]
 pub enum Type {
@@ -112,22 +111,24 @@ fn typed(field: &Field, value: &Value) -> Answer<Option<Value>> {
     Ok(is_set.then(|| value.clone()))
 }
 
+pub fn refuse<T>(cause: impl std::fmt::Display) -> Answer<T> {
+    Err(ApiError::invalid(format!("(HEX): The workflow could not be created. Causes: {cause}")))
+}
+
 /// The rules that hold once every source of a setting has been merged.
-pub fn check(environment: &Value) -> Answer<()> {
-    let refuse =
-        |cause: String| Err(ApiError::invalid(format!("(HEX): The workflow could not be created. Causes: {cause}")));
+pub fn check(environment: &Value, worker_limit: i64) -> Answer<()> {
     for name in ["numWorkers", "maxWorkers"] {
-        if environment[name].as_i64().is_some_and(|count| !(1..=MAX_WORKERS).contains(&count)) {
-            return refuse(format!("{name} must be between 1 and {MAX_WORKERS}."));
+        if environment[name].as_i64().is_some_and(|count| !(1..=worker_limit).contains(&count)) {
+            return refuse(format!("{name} must be between 1 and {worker_limit}."));
         }
     }
     if let (Some(initial), Some(most)) = (environment["numWorkers"].as_i64(), environment["maxWorkers"].as_i64())
         && initial > most
     {
-        return refuse("numWorkers must not exceed maxWorkers.".to_owned());
+        return refuse("numWorkers must not exceed maxWorkers.");
     }
     if environment["workerRegion"].is_string() && environment["workerZone"].is_string() {
-        return refuse("workerRegion and workerZone are mutually exclusive.".to_owned());
+        return refuse("workerRegion and workerZone are mutually exclusive.");
     }
     for name in ["tempLocation", "stagingLocation"] {
         if environment[name].as_str().is_some_and(|path| !path.starts_with("gs://")) {

@@ -1,12 +1,14 @@
 //! One job: what launched it, and what has happened to it.
 
 use serde::{Serialize, Serializer};
+use sha2::{Digest, Sha256};
 
 use super::effective::Effective;
 use super::in_flight::{Overrides, Scaling};
 use super::launch::Launch;
 use super::replacement::Handover;
-use super::template::{Template, Traits};
+use super::template::Template;
+use super::traits::Traits;
 use crate::emulator::Time;
 
 /// A job's position in launch order.
@@ -66,6 +68,7 @@ pub struct Message {
     pub text: String,
 }
 
+pub const DETAILED: &str = "JOB_MESSAGE_DETAILED";
 pub const BASIC: &str = "JOB_MESSAGE_BASIC";
 pub const WARNING: &str = "JOB_MESSAGE_WARNING";
 pub const ERROR: &str = "JOB_MESSAGE_ERROR";
@@ -161,10 +164,25 @@ impl Job {
     pub fn say(&mut self, time: Time, importance: &'static str, text: impl Into<String>) {
         let mut text = text.into();
         if importance == ERROR && self.traits.echo_parameters {
-            let arguments = self.launch.parameters.iter().map(|(name, value)| format!(" --{name}={value}"));
-            text = format!("{text} Pipeline arguments:{}", arguments.collect::<String>());
+            text = format!("{text} Pipeline arguments:{}", self.arguments());
         }
         self.messages.push(Message { time, importance, text });
+    }
+
+    /// Differs between any two launches, even of one template with the same settings.
+    pub fn graph_hash(&self) -> String {
+        Sha256::digest(&self.id).iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    /// The items of a parameter that the pipeline reads as a list.
+    pub fn list_parameter(&self, name: &str) -> Option<Vec<&str>> {
+        let text = self.effective.parameters.get(name)?;
+        self.traits.list_parameters.iter().any(|list| list == name).then(|| text.split(',').map(str::trim).collect())
+    }
+
+    /// The parameters as a command line, with a space before each.
+    pub fn arguments(&self) -> String {
+        self.launch.parameters.iter().map(|(name, value)| format!(" --{name}={value}")).collect()
     }
 
     pub fn current_overrides(&self) -> Overrides {
@@ -176,8 +194,13 @@ impl Job {
         Scaling::of(&self.effective, &latest.map(|(_, overrides)| overrides.clone()).unwrap_or_default())
     }
 
-    pub fn watermark_age(&self, time: Time) -> f64 {
-        let stuck_since = self.processing_since.filter(|_| self.traits.watermark_stuck);
-        self.traits.watermark_lag_seconds + stuck_since.map_or(0.0, |since| time.seconds_since(since))
+    /// A job has no watermark until it processes data.
+    pub fn watermark_age(&self, time: Time) -> Option<f64> {
+        let traits = &self.traits;
+        let worked = time.seconds_since(self.processing_since.filter(|since| *since <= time)?);
+        let freezes_after = if traits.watermark_stuck { Some(0.0) } else { traits.watermark_freezes_after_seconds };
+        let moving = freezes_after.map_or(worked, |seconds| worked.min(seconds));
+        let held_back = traits.watermark_period_seconds.filter(|period| *period > 0.0).map(|period| moving % period);
+        Some(traits.watermark_lag_seconds + held_back.unwrap_or(0.0) + worked - moving)
     }
 }

@@ -17,6 +17,12 @@ const FLEX_PERMISSIONS: &[&str] =
     &["dataflow.jobs.create", "resourcemanager.projects.get", "iam.serviceAccounts.actAs", "storage.buckets.get"];
 
 type Strings = BTreeMap<String, String>;
+/// Old step names to new. Null marks a deleted step, as an empty name does.
+type Mapping = BTreeMap<String, Option<String>>;
+
+fn without_nulls(mapping: Mapping) -> Strings {
+    mapping.into_iter().map(|(old, new)| (old, new.unwrap_or_default())).collect()
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -66,7 +72,7 @@ struct FlexParameter {
     _launch_options: Strings,
     environment: Object,
     update: bool,
-    transform_name_mappings: Strings,
+    transform_name_mappings: Mapping,
 }
 
 #[derive(Default, Deserialize)]
@@ -76,7 +82,7 @@ struct ClassicParameters {
     parameters: Strings,
     environment: Object,
     update: bool,
-    transform_name_mapping: Strings,
+    transform_name_mapping: Mapping,
 }
 
 #[derive(Default, Deserialize)]
@@ -100,7 +106,7 @@ impl ClassicParameters {
             parameters: self.parameters,
             environment: self.environment.into(),
             update: self.update,
-            transform_name_mapping: self.transform_name_mapping,
+            transform_name_mapping: without_nulls(self.transform_name_mapping),
         }
     }
 }
@@ -120,7 +126,7 @@ impl Cloud {
             parameters: given.parameters,
             environment: given.environment.into(),
             update: given.update,
-            transform_name_mapping: given.transform_name_mappings,
+            transform_name_mapping: without_nulls(given.transform_name_mappings),
         };
         self.launch_or_validate(place, launch, validate_only)
     }

@@ -2,17 +2,19 @@
 
 use super::agenda::Event;
 use super::compatibility;
-use super::job::{BASIC, ERROR, Key, Role, State, Transition, WARNING};
+use super::job::{BASIC, DETAILED, ERROR, Key, Role, State, Transition, WARNING};
 use super::replacement::Handover;
 use crate::emulator::alternatives::{
-    InFlightAfterReplacement, OldJobWhenNewDies, ReplacedJobEnds, ReplacementLinks, StateDuringStop,
-    UpdateOfDrainingJob,
+    InFlightAfterReplacement, OldJobWhenNewDies, ReplacedJobEnds, ReplacementLinks, StartupMessageAfterUpdate,
+    StartupMessageLevel, StateDuringStop, UpdateOfDrainingJob,
 };
 use crate::emulator::cloud::Cloud;
 
-const LAUNCHER_FAILED: &str = "Error occurred in the launcher container: Template launch failed. See console logs.";
 const START_FAILED: &str = "Workflow failed. Causes: The job could not be started.";
 const CRASHED: &str = "Workflow failed. Causes: The workers could not be started.";
+/// A job whose workers never do any work logs this too.
+const MACHINES_STARTED: &str = "Workers have started successfully.";
+const WORK_BEGAN: &str = "All workers have finished the startup processes and began to receive work requests.";
 /// Seconds between looks at a job that has to start before it can be updated.
 const TARGET_POLL: f64 = 5.0;
 
@@ -29,6 +31,7 @@ impl Cloud {
                 self.start_processing(key)
             }
             (Event::Crash, State::Running | State::Draining) => self.fail_by_trait(key, CRASHED),
+            (Event::Explain(message), _) => self.log_error(key, &message),
             (Event::FinishBatch, State::Running) => self.enter(key, State::Done),
             (Event::FinishDrain, State::Draining) => self.finish_drain(key),
             (Event::FinishCancel, State::Cancelling) => self.enter(key, State::Cancelled),
@@ -59,25 +62,17 @@ impl Cloud {
     }
 
     pub fn fail(&mut self, key: Key, message: &str) {
-        self.jobs[key].say(self.now, ERROR, message);
         self.enter(key, State::Failed);
+        self.schedule(self.config.durations.failure_message, key, Event::Explain(message.to_owned()));
     }
 
     pub fn log_error(&mut self, key: Key, message: &str) {
         self.jobs[key].say(self.now, ERROR, message);
     }
 
-    fn fail_by_trait(&mut self, key: Key, usual_message: &str) {
+    pub(super) fn fail_by_trait(&mut self, key: Key, usual_message: &str) {
         let message = self.jobs[key].traits.failure_message.clone();
         self.fail(key, message.as_deref().unwrap_or(usual_message));
-    }
-
-    fn leave_launcher(&mut self, key: Key) {
-        if self.jobs[key].traits.fails_to_launch {
-            return self.fail_by_trait(key, LAUNCHER_FAILED);
-        }
-        self.enter(key, State::Pending);
-        self.schedule(self.config.durations.pending, key, Event::Start);
     }
 
     fn start(&mut self, key: Key) {
@@ -133,13 +128,19 @@ impl Cloud {
     }
 
     fn start_processing(&mut self, key: Key) {
-        let job = &mut self.jobs[key];
-        if job.processing_since.is_none() {
+        let (job, alternatives) = (&mut self.jobs[key], &self.config.alternatives);
+        job.say(self.now, BASIC, MACHINES_STARTED);
+        if !job.traits.workers_never_start {
             job.processing_since = Some(self.now);
-            job.say(self.now, BASIC, "Workers have started successfully.");
-            for message in job.traits.error_messages.clone() {
-                job.say(self.now, ERROR, message);
+            let is_silent = matches!(job.role, Role::UpdateInPlace(_))
+                && alternatives.startup_message_after_update == StartupMessageAfterUpdate::Absent;
+            if !is_silent {
+                let is_basic = alternatives.startup_message_level == StartupMessageLevel::Basic;
+                job.say(self.now, if is_basic { BASIC } else { DETAILED }, WORK_BEGAN);
             }
+        }
+        for message in job.traits.error_messages.clone() {
+            job.say(self.now, ERROR, message);
         }
     }
 

@@ -3,21 +3,28 @@
 mod admission;
 mod agenda;
 mod compatibility;
+mod defaults;
+mod display_data;
 mod effective;
 mod environment;
 mod in_flight;
 mod job;
+mod labels;
 mod launch;
+mod launcher;
 mod lifecycle;
+mod options;
 mod parameters;
 mod read;
 mod read_back;
 mod regions;
 mod registry;
 mod replacement;
+mod sdk;
 mod snapshots;
 mod stop;
 mod template;
+mod traits;
 mod view;
 
 use serde::Deserialize;
@@ -34,6 +41,7 @@ pub use launch::{Kind, Launch};
 pub(super) use regions::Place;
 pub(super) use registry::Registry;
 pub(super) use replacement::is_policy;
+pub(super) use sdk::Sdk;
 pub(super) use snapshots::Snapshots;
 pub(super) use stop::Stop;
 

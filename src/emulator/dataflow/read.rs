@@ -2,12 +2,12 @@
 
 use serde_json::json;
 
-use super::job::{ERROR, Job, Key};
+use super::job::{ERROR, Job, Key, State};
 use super::regions::Place;
 use super::registry::Scope;
 use super::view::View;
 use crate::emulator::access::Meter;
-use crate::emulator::alternatives::{FullerViews, ListFreshness};
+use crate::emulator::alternatives::{FullerViews, ListFreshness, QueuedInRegionalList};
 use crate::emulator::cloud::Cloud;
 use crate::emulator::wire::{Answer, ApiError, Request, page_token, sparse};
 
@@ -61,9 +61,11 @@ impl Cloud {
         };
         let late = self.config.alternatives.list_freshness == ListFreshness::Late;
         let listed_until = self.now.before(if late { self.config.durations.list_lag } else { 0.0 });
+        let hides_queued = self.config.alternatives.queued_in_regional_list == QueuedInRegionalList::Missing;
         let is_listed = |job: &&Job| {
             let excluded = if job.ended().is_some() { "ACTIVE" } else { "TERMINATED" };
-            filter != Some(excluded) && job.created <= listed_until && region.is_none_or(|region| region == job.region)
+            let is_in = |region| region == job.region && !(hides_queued && job.state() == State::Queued);
+            filter != Some(excluded) && job.created <= listed_until && region.is_none_or(is_in)
         };
         let mut rest =
             self.jobs.newest_first(project, scope, request.page_position()?.unwrap_or(Key::MAX)).filter(is_listed);
@@ -113,7 +115,7 @@ impl Cloud {
             metrics.push(metric("TotalVcpuTime", worked.unwrap_or(0.0) as i64));
             if job.effective.streaming {
                 const UNKNOWN: i64 = -1;
-                let watermark = worked.map_or(UNKNOWN, |_| time.before(job.watermark_age(time)).unix_micros() as i64);
+                let watermark = job.watermark_age(time).map_or(UNKNOWN, |age| time.before(age).unix_micros() as i64);
                 metrics.push(metric("F0-windmill-data-watermark", watermark));
             }
         }

@@ -96,10 +96,14 @@ impl Cloud {
                 job.effective.text("workerRegion").is_some_and(|region| region != job.region),
                 "its workers are in another region",
             ),
-            (self.now < job.snapshotting_until, "another snapshot is in progress"),
         ];
         if let Some((_, why)) = obstacles.iter().find(|(applies, _)| *applies) {
             return Err(ApiError::precondition(format!("(HEX): Cannot take a snapshot of job {job_id}: {why}.")));
+        }
+        if self.now < job.snapshotting_until {
+            return Err(
+                self.not_yet(format!("Cannot take a snapshot of job {job_id}: another snapshot is in progress."))
+            );
         }
 
         let id = self.new_id();

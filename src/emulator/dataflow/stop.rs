@@ -1,7 +1,7 @@
 //! Requests to drain or cancel a job.
 
 use super::job::{Job, Key, State};
-use crate::emulator::alternatives::StopWhileStarting;
+use crate::emulator::alternatives::{NotYetWording, StopWhileStarting};
 use crate::emulator::cloud::Cloud;
 use crate::emulator::wire::{Answer, ApiError};
 
@@ -60,6 +60,14 @@ fn already_ended(job: &Job, stop: Stop) -> String {
 }
 
 impl Cloud {
+    /// A refusal that passes with time, and whose real words are unknown.
+    pub(super) fn not_yet(&self, cause: String) -> ApiError {
+        match self.config.alternatives.not_yet_wording {
+            NotYetWording::Specific => modification_failed(cause),
+            NotYetWording::Vague => ApiError::precondition("(HEX): The request cannot be carried out at this time."),
+        }
+    }
+
     pub(super) fn request_stop(&mut self, key: Key, stop: Stop) -> Answer<()> {
         self.stop(key, stop)?;
         self.jobs[key].stop_requests.push(stop.verb());
@@ -69,8 +77,8 @@ impl Cloud {
     pub fn stop(&mut self, key: Key, stop: Stop) -> Answer<()> {
         let job = &self.jobs[key];
         let (id, verb) = (&job.id, stop.verb());
-        let not_allowed =
-            |why: &str| Err(modification_failed(format!("Operation {verb} not allowed for job {id}. {why}")));
+        let because = |why: &str| format!("Operation {verb} not allowed for job {id}. {why}");
+        let not_allowed = |why: &str| Err(modification_failed(because(why)));
         let lenient = self.config.alternatives.stop_while_starting == StopWhileStarting::Accepted;
         match (stop, job.state()) {
             (_, state) if state.is_terminal() => return Err(modification_failed(already_ended(job, stop))),
@@ -81,8 +89,10 @@ impl Cloud {
             }
             (_, State::Queued) if lenient => self.enter(key, State::Cancelled),
             (Stop::Drain, State::Pending) if lenient => self.begin_drain(key),
-            (_, State::Queued | State::Pending) => {
-                return not_allowed(&format!("Job is not yet ready for {verb}ing. Please retry in a few minutes."));
+            (_, state @ (State::Queued | State::Pending)) => {
+                let cause = because(&format!("Job is not yet ready for {verb}ing. Please retry in a few minutes."));
+                let was_recorded = stop != Stop::Drain && state == State::Pending;
+                return Err(if was_recorded { modification_failed(cause) } else { self.not_yet(cause) });
             }
             (Stop::ForceCancel, State::Cancelling) if self.now >= job.latest().time.after(FORCE_CANCEL_AFTER) => {
                 self.enter(key, State::Cancelled);
@@ -91,7 +101,7 @@ impl Cloud {
             (_, State::Cancelling) | (Stop::Drain, State::Draining) => {}
             (Stop::Cancel, _) => self.begin_cancel(key),
             (Stop::Drain, State::Running) if self.now < job.snapshotting_until => {
-                return not_allowed("A snapshot of the job is in progress.");
+                return Err(self.not_yet(because("A snapshot of the job is in progress.")));
             }
             (Stop::Drain, State::Running) => self.begin_drain(key),
             (Stop::Drain, _) => return not_allowed("The job is paused."),

@@ -1,75 +1,19 @@
-//! Template files: Flex specs, classic job graphs, their metadata, and the traits that script a job's behaviour.
+//! Template files: Flex specs, classic job graphs and their metadata.
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::launch::Kind;
+use super::sdk::Sdk;
+use super::traits::Traits;
 use crate::emulator::cloud::Cloud;
 use crate::emulator::wire::{Answer, ApiError, Object, Request, canonical, merge, sparse};
-
-/// How a template's jobs behave: the `emulator` object of the template file.
-#[derive(Clone, Debug, Deserialize, Serialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
-pub struct Traits {
-    /// Stateful steps, each `NAME` or `NAME:CODER`. An in-place update must keep or map them.
-    pub steps: Vec<String>,
-    /// Overrides what the file says of batch and streaming.
-    pub batch: Option<bool>,
-    /// The pipeline's own code turns Streaming Engine on.
-    pub streaming_engine: bool,
-    pub fails_to_launch: bool,
-    /// Counted from RUNNING.
-    pub fails_after_seconds: Option<f64>,
-    /// The error of either failure.
-    pub failure_message: Option<String>,
-    pub never_drains: bool,
-    pub drain_seconds: Option<f64>,
-    pub watermark_lag_seconds: f64,
-    pub watermark_stuck: bool,
-    pub backlog_bytes: u64,
-    pub backlog_elements: u64,
-    /// Logged when workers start. The job runs on.
-    pub error_messages: Vec<String>,
-    pub no_metrics: bool,
-    /// Error messages quote every parameter's value.
-    pub echo_parameters: bool,
-    pub snapshots_fail: bool,
-    pub sdk_version: String,
-    pub sdk_support_status: String,
-}
-
-impl Default for Traits {
-    fn default() -> Self {
-        Self {
-            steps: Vec::new(),
-            batch: None,
-            streaming_engine: false,
-            fails_to_launch: false,
-            fails_after_seconds: None,
-            failure_message: None,
-            never_drains: false,
-            drain_seconds: None,
-            watermark_lag_seconds: 5.0,
-            watermark_stuck: false,
-            backlog_bytes: 0,
-            backlog_elements: 0,
-            error_messages: Vec::new(),
-            no_metrics: false,
-            echo_parameters: false,
-            snapshots_fail: false,
-            sdk_version: "2.76.0".to_owned(),
-            sdk_support_status: "SUPPORTED".to_owned(),
-        }
-    }
-}
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Metadata {
-    pub streaming: Option<bool>,
-    pub supports_at_least_once: bool,
     pub supports_exactly_once: Option<bool>,
     pub default_streaming_mode: String,
     pub parameters: Vec<Parameter>,
@@ -89,7 +33,7 @@ pub struct Parameter {
 
 pub struct Template {
     pub kind: Kind,
-    pub python: bool,
+    pub sdk: Sdk,
     pub streaming: bool,
     pub metadata: Option<Metadata>,
     pub default_environment: Object,
@@ -115,15 +59,11 @@ impl Template {
         }
         let metadata_json = if kind == Kind::Flex { file["metadata"].take() } else { canonical(sibling_metadata()?) };
         let metadata = Option::<Metadata>::deserialize(&metadata_json).map_err(|cause| malformed(path, cause))?;
-        let user_agent = file["environment"]["userAgent"]["name"].as_str().unwrap_or_default();
         Ok(Self {
             kind,
-            python: file["sdkInfo"]["language"] == "PYTHON" || user_agent.contains("Python"),
-            // Streaming templates often omit `streaming`, so only an explicit word makes a batch job.
-            streaming: match file["type"].as_str() {
-                Some(job_type) => job_type != "JOB_TYPE_BATCH",
-                None => metadata.as_ref().and_then(|metadata| metadata.streaming).unwrap_or(true),
-            },
+            sdk: Sdk::of_template(&file),
+            // The pipeline decides, not the metadata: some of Google's streaming templates say `"streaming": false`.
+            streaming: file["type"] != "JOB_TYPE_BATCH",
             metadata,
             default_environment: file["defaultEnvironment"].as_object().cloned().unwrap_or_default(),
             build_name: file["name"].as_str().unwrap_or("template-build").to_owned(),
@@ -173,7 +113,7 @@ impl Cloud {
         Ok(sparse(json!({
             "status": {},
             "metadata": without_false(template.metadata_json),
-            "runtimeMetadata": { "sdkInfo": { "language": if template.python { "PYTHON" } else { "JAVA" } } },
+            "runtimeMetadata": { "sdkInfo": { "language": template.sdk.language() } },
             "templateType": if template.kind == Kind::Flex { "FLEX" } else { "LEGACY" },
         })))
     }

@@ -1,15 +1,12 @@
 //! A job as each call shows it.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
 
 use super::job::{Job, State};
-use super::launch::Kind;
-use super::read_back;
+use super::labels::{labels, template_labels};
+use super::{display_data, read_back};
 use crate::emulator::alternatives::{InFlightReadBack, LabelsWhileQueued};
 use crate::emulator::cloud::Cloud;
-use crate::emulator::storage::GOOGLE_TEMPLATES_BUCKET;
 use crate::emulator::wire::sparse;
 
 /// These make the full view about 858 KB, the size recorded for WordCount.
@@ -54,7 +51,7 @@ impl Cloud {
             {
                 thin.extend(full);
             }
-            shown["pipelineDescription"] = read_back::pipeline_description(job);
+            shown["pipelineDescription"] = json!({ "displayData": display_data::entries(job) });
         }
         if view == View::All && job.has_graph() {
             shown["steps"] = (1..=STEP_COUNT).map(step).collect();
@@ -82,30 +79,41 @@ impl Cloud {
                 |name| json!({ "executionStageName": name, "executionStageState": state, "currentStateTime": time });
             shown["stageStates"] = json!([stage("F0"), stage("F1")]);
         }
-        let overrides = job.current_overrides();
-        if alternatives.in_flight_read_back == InFlightReadBack::Present && overrides != Default::default() {
-            shown["runtimeUpdatableParams"] = sparse(json!(overrides));
+        let is_reported = alternatives.in_flight_read_back == InFlightReadBack::Present;
+        if is_reported && job.has_graph() && job.effective.streaming_engine {
+            shown["runtimeUpdatableParams"] = sparse(json!(job.current_overrides().filled_in(&job.effective)));
         }
     }
 }
 
-fn sdk_name(job: &Job) -> &'static str {
-    if job.template.python { "Apache Beam Python 3.12 SDK" } else { "Apache Beam SDK for Java" }
-}
-
 fn job_metadata(job: &Job) -> Value {
-    json!({ "sdkVersion": {
-        "version": job.traits.sdk_version,
-        "versionDisplayName": sdk_name(job),
-        "sdkSupportStatus": job.traits.sdk_support_status,
-    } })
+    // Nothing here tells a source from a sink.
+    let pubsub = job.effective.parameters.values().filter_map(|value| match value.split('/').collect::<Vec<_>>()[..] {
+        ["projects", _, "topics", _] => Some(json!({ "topic": value })),
+        ["projects", _, "subscriptions", _] => Some(json!({ "subscription": value })),
+        _ => None,
+    });
+    let parameter = |name: &str| job.effective.parameters.get(name);
+    let spanner = parameter("spannerInstanceId").zip(parameter("spannerDatabase")).map(
+        |(instance, database)| json!({ "projectId": job.project, "instanceId": instance, "databaseId": database }),
+    );
+    sparse(json!({
+        "sdkVersion": sparse(json!({
+            "version": job.traits.sdk_version,
+            "versionDisplayName": job.template.sdk.name(),
+            "sdkSupportStatus": job.traits.sdk_support_status,
+            "bugs": job.traits.sdk_bugs,
+        })),
+        "pubsubDetails": pubsub.collect::<Vec<_>>(),
+        "spannerDetails": Vec::from_iter(spanner),
+    }))
 }
 
 fn thin_environment(job: &Job) -> Value {
     let streaming = job.effective.streaming;
     sparse(json!({
         "userAgent": {
-            "name": sdk_name(job),
+            "name": job.template.sdk.name(),
             "version": job.traits.sdk_version,
             "support": { "status": job.traits.sdk_support_status, "url": "https://github.com/apache/beam/releases" },
         },
@@ -113,25 +121,6 @@ fn thin_environment(job: &Job) -> Value {
         "usePublicIps": (job.effective.text("ipConfiguration") != Some("WORKER_IP_PRIVATE")).then_some(true),
         "shuffleMode": (!streaming).then_some("SERVICE_BASED"),
     }))
-}
-
-/// The labels that Google's own templates put on their jobs.
-fn template_labels(job: &Job) -> BTreeMap<String, String> {
-    let path: Vec<&str> = job.launch.template.trim_start_matches("gs://").split('/').collect();
-    let [bucket, release, .., name] = path[..] else { return BTreeMap::new() };
-    if !bucket.starts_with(GOOGLE_TEMPLATES_BUCKET) {
-        return BTreeMap::new();
-    }
-    let kind = if job.launch.kind == Kind::Flex { "flex" } else { "legacy" };
-    let version = if release == "latest" { "2026-10-06-00_rc04" } else { release };
-    [("name", name), ("type", kind), ("version", version)]
-        .map(|(key, value)| (format!("goog-dataflow-provided-template-{key}"), value.to_lowercase()))
-        .into()
-}
-
-/// A label that the client sent wins, which is how a stale template version gets carried forward.
-pub fn labels(job: &Job) -> BTreeMap<String, String> {
-    template_labels(job).into_iter().chain(job.effective.labels.clone()).collect()
 }
 
 fn step(number: usize) -> Value {

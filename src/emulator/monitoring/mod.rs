@@ -5,8 +5,9 @@ mod filter;
 use serde_json::{Value, json};
 
 use super::Time;
+use super::alternatives::AgeBeforeWatermark;
 use super::cloud::Cloud;
-use super::dataflow::Job;
+use super::dataflow::{Job, State};
 use super::wire::{Answer, ApiError, Request, page_token, sparse};
 use filter::Filter;
 
@@ -62,7 +63,7 @@ impl<'a> Series<'a> {
         let traits = &self.job.traits;
         let share = |total: u64| if self.stage == Some(STAGES[0]) { total - total / 4 } else { total / 4 };
         let whole = match self.metric {
-            Metric::WatermarkAge => self.job.watermark_age(time) as u64,
+            Metric::WatermarkAge => self.job.watermark_age(time).unwrap_or(0.0) as u64,
             Metric::BacklogBytes => share(traits.backlog_bytes),
             Metric::BacklogElements => share(traits.backlog_elements),
             Metric::BacklogTime => share(traits.backlog_elements) / 1000,
@@ -146,10 +147,13 @@ impl Cloud {
     /// The samples after `start` and up to `end` that can be read by now, newest first.
     fn points(&self, series: &Series, start: Time, end: Time) -> Vec<Value> {
         let job = series.job;
-        let Some(since) = job.processing_since.filter(|_| job.effective.streaming && !job.traits.no_metrics) else {
+        let starts_early = series.metric == Metric::WatermarkAge
+            && self.config.alternatives.age_before_watermark == AgeBeforeWatermark::Zero;
+        let since = if starts_early { job.first_time_in(State::Running) } else { job.processing_since };
+        let Some(since) = since.filter(|_| job.effective.streaming && !job.traits.no_metrics) else {
             return Vec::new();
         };
-        let visible = self.now.before(self.config.durations.metric_delay);
+        let visible = self.now.before(self.config.metric_delay());
         let last = end.min(visible).min(job.ended().unwrap_or(end)).unix_minute();
         let first = (start.max(since).unix_minute() + 1).max(self.now.unix_minute().saturating_sub(RETENTION_MINUTES));
         let arrived = |minute: &u64| {

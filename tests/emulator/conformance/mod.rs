@@ -8,7 +8,6 @@ use std::collections::BTreeSet;
 pub use discovery::Discovery;
 
 use crate::client::*;
-use crate::support::alternatives::*;
 use crate::support::*;
 
 fn reference(name: &str) -> String {
@@ -68,6 +67,8 @@ fn tour(client: &Client, kind: Kind, template_name: &str) {
         client.call("DELETE", &path, Value::Null).ok();
     }
     client.get("/v1/projects/example-project/snapshots").ok();
+    let permissions = json!({ "permissions": ["pubsub.subscriptions.consume"] });
+    client.call("POST", &format!("/v1/{SUBSCRIPTION}:testIamPermissions"), permissions).ok();
     client.call("POST", &format!("/v1/{SUBSCRIPTION}:seek"), json!({ "time": client.now() })).ok();
 }
 
@@ -76,14 +77,16 @@ fn tour(client: &Client, kind: Kind, template_name: &str) {
 fn every_call_and_answer_fits_the_discovery_documents() {
     let discovery = Discovery::load();
     let mut methods = BTreeSet::new();
-    for (kind, template_name) in [(Kind::Flex, "strict"), (Kind::Flex, "python"), (Kind::Classic, "strict")] {
-        let client = Client::with(|chosen| chosen.in_flight_read_back = InFlightReadBack::Present);
+    for (kind, template_name) in
+        [(Kind::Flex, "strict"), (Kind::Flex, "python"), (Kind::Flex, "go"), (Kind::Classic, "strict")]
+    {
+        let client = Client::new();
         tour(&client, kind, template_name);
         for Exchange { method, target, request, answer } in client.exchanges.take() {
             methods.insert(discovery.check(&method, &target, &request, &answer.body).unwrap());
         }
     }
-    assert_eq!(methods.len(), 28, "{methods:#?}");
+    assert_eq!(methods.len(), 29, "{methods:#?}");
 }
 
 #[test]
