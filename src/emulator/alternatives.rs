@@ -45,6 +45,17 @@ macro_rules! questions {
     };
 }
 
+impl Alternatives {
+    /// Reads the file that an acceptance run writes. A question that it leaves open keeps its default.
+    pub fn from_findings(text: &str) -> serde_json::Result<Self> {
+        #[derive(Deserialize)]
+        struct Findings {
+            alternatives: Alternatives,
+        }
+        serde_json::from_str(text).map(|findings: Findings| findings.alternatives)
+    }
+}
+
 questions! {
     /// The old job's last state after an automated replacement has drained it.
     replaced_job_ends: ReplacedJobEnds { Drained, Updated }

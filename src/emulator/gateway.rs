@@ -111,11 +111,9 @@ impl Cloud {
                 self.list_time_series(request, project).map(Reply::from)
             }
             ["storage", "v1", "b", bucket, "o", name @ ..]
-            | ["download", "storage", "v1", "b", bucket, "o", name @ ..]
-                if request.method == "GET" =>
-            {
+            | ["download", "storage", "v1", "b", bucket, "o", name @ ..] => {
                 self.check_enabled(request, "storage", "")?;
-                self.get_object(request, bucket, &name.join("/"))
+                self.serve_storage(request, bucket, &name.join("/"))
             }
             _ => Err(request.no_route()),
         }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::{Duration, SystemTime};
 
 use clap::Parser;
-use terraform_provider_dataflow::emulator::{Config, Emulator, Server, Settings};
+use terraform_provider_dataflow::emulator::{Alternatives, Config, Emulator, Server, Settings};
 
 /// Emulates Dataflow, and the parts of Cloud Storage, Pub/Sub and Cloud Monitoring that a rollout uses.
 ///
@@ -32,6 +32,9 @@ struct Arguments {
     /// Decides job ids and which metric samples go missing
     #[arg(long, default_value_t = 0)]
     seed: u64,
+    /// Answer the open questions as in this file, which `make testacc` writes
+    #[arg(long, value_name = "FILE", value_parser = findings)]
+    alternatives: Option<Alternatives>,
 }
 
 fn time_scale(text: &str) -> Result<f64, &'static str> {
@@ -42,13 +45,21 @@ fn folder(text: &str) -> Result<PathBuf, &'static str> {
     Some(PathBuf::from(text)).filter(|path| path.is_dir()).ok_or("not a folder")
 }
 
+fn findings(path: &str) -> std::io::Result<Alternatives> {
+    Ok(Alternatives::from_findings(&std::fs::read_to_string(path)?)?)
+}
+
 async fn run(arguments: Arguments) -> std::io::Result<()> {
     let emulator = Emulator::new(Settings {
         time_scale: arguments.time_scale,
         templates: arguments.templates,
         seed: arguments.seed,
         start: arguments.start,
-        config: Config { latency: arguments.latency.as_secs_f64(), ..Config::default() },
+        config: Config {
+            alternatives: arguments.alternatives.unwrap_or_default(),
+            latency: arguments.latency.as_secs_f64(),
+            ..Config::default()
+        },
     });
     let server = Server::bind(emulator, arguments.listen).await?;
     println!("DATAFLOW_EMULATOR_HOST={}", server.address());

@@ -115,6 +115,10 @@ impl PubSub {
         resource
     }
 
+    pub fn topics_and_subscriptions(&self) -> Vec<String> {
+        self.topics.keys().chain(self.subscriptions.keys()).cloned().collect()
+    }
+
     fn subscription(&self, name: &str) -> Answer<&Subscription> {
         self.subscriptions.get(name).ok_or_else(|| missing(name))
     }

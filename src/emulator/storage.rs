@@ -1,20 +1,21 @@
 //! Cloud Storage objects: those put through the control API, over those in the templates folder.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use bytes::Bytes;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Time;
 use super::cloud::Cloud;
-use super::wire::{Answer, ApiError, Reply, Request, sparse};
+use super::wire::{Answer, ApiError, Reply, Request, page_token, sparse};
 
 /// Google copies this bucket to `dataflow-templates-REGION` for each region.
 pub(super) const GOOGLE_TEMPLATES_BUCKET: &str = "dataflow-templates";
+const PAGE_SIZE: usize = 1000;
 /// The polynomials of Cloud Storage's checksum and of gzip's.
 const CASTAGNOLI: u32 = 0x82F6_3B78;
 const IEEE: u32 = 0xEDB8_8320;
@@ -36,13 +37,13 @@ impl StoredObject {
 pub(super) struct Storage {
     folder: Option<PathBuf>,
     /// By `BUCKET/NAME`. `None` is a deletion, which also hides the folder's file.
-    objects: HashMap<String, Option<StoredObject>>,
+    objects: BTreeMap<String, Option<StoredObject>>,
     last_write: Time,
 }
 
 impl Storage {
     pub fn new(folder: Option<PathBuf>) -> Self {
-        Self { folder, objects: HashMap::new(), last_write: Time::default() }
+        Self { folder, objects: BTreeMap::new(), last_write: Time::default() }
     }
 
     pub fn write(&mut self, path: &str, content: Option<Bytes>, now: Time) {
@@ -68,6 +69,11 @@ impl Storage {
         })
     }
 
+    /// The objects that have been written since the start, by `BUCKET/NAME` and in that order.
+    pub fn written(&self) -> impl Iterator<Item = (&str, &StoredObject)> {
+        self.objects.iter().filter_map(|(key, object)| Some((key.as_str(), object.as_ref()?)))
+    }
+
     fn read_key(&self, key: &str) -> Option<StoredObject> {
         if let Some(object) = self.objects.get(key) {
             return object.clone();
@@ -80,35 +86,65 @@ impl Storage {
 }
 
 impl Cloud {
-    pub fn get_object(&self, request: &Request, bucket: &str, name: &str) -> Answer<Reply> {
-        self.authorize(&["storage.objects.get"])?;
+    pub fn serve_storage(&mut self, request: &Request, bucket: &str, name: &str) -> Answer<Reply> {
+        match request.method.as_str() {
+            "GET" if name.is_empty() => self.list_objects(request, bucket).map(Reply::from),
+            "GET" => {
+                self.authorize(&["storage.objects.get"])?;
+                let object = self.object(request, bucket, name)?;
+                let wants_content = request.query("alt") == Some("media");
+                if wants_content { download(request, object) } else { Ok(metadata(bucket, name, &object).into()) }
+            }
+            "DELETE" => {
+                self.authorize(&["storage.objects.delete"])?;
+                self.object(request, bucket, name)?;
+                self.storage.write(&format!("{bucket}/{name}"), None, self.now);
+                Ok(Reply::no_content())
+            }
+            _ => Err(request.no_route()),
+        }
+    }
+
+    fn object(&self, request: &Request, bucket: &str, name: &str) -> Answer<StoredObject> {
         let is_wanted = |object: &StoredObject| {
             request.query("generation").is_none_or(|generation| generation == object.generation().to_string())
         };
-        let object = (self.storage.read(&format!("gs://{bucket}/{name}")).filter(is_wanted))
-            .ok_or_else(|| ApiError::not_found(format!("No such object: {bucket}/{name}")))?;
-        let generation = object.generation();
-        if request.query("alt") == Some("media") {
-            return download(request, object);
-        }
-        let stored = object.gzipped.as_ref().unwrap_or(&object.content);
-        Ok(Reply::from(sparse(json!({
-            "kind": "storage#object",
-            "id": format!("{bucket}/{name}/{generation}"),
-            "bucket": bucket,
-            "name": name,
-            "generation": generation.to_string(),
-            "metageneration": "1",
-            "contentType": "application/octet-stream",
-            "storageClass": "STANDARD",
-            "contentEncoding": object.gzipped.is_some().then_some("gzip"),
-            "size": stored.len().to_string(),
-            "crc32c": BASE64.encode(crc(CASTAGNOLI, stored).to_be_bytes()),
-            "etag": BASE64.encode(generation.to_be_bytes()),
-            "timeCreated": object.updated,
-            "updated": object.updated,
-        }))))
+        (self.storage.read(&format!("gs://{bucket}/{name}")).filter(is_wanted))
+            .ok_or_else(|| ApiError::not_found(format!("No such object: {bucket}/{name}")))
     }
+
+    fn list_objects(&self, request: &Request, bucket: &str) -> Answer {
+        self.authorize(&["storage.objects.list"])?;
+        let (start, prefix) = (request.page_position()?.unwrap_or(0), request.query("prefix").unwrap_or_default());
+        let in_bucket = |(key, object): (_, _)| Some((str::strip_prefix(key, bucket)?.strip_prefix('/')?, object));
+        let mut rest =
+            self.storage.written().filter_map(in_bucket).filter(|(name, _)| name.starts_with(prefix)).skip(start);
+        let items: Vec<_> =
+            rest.by_ref().take(PAGE_SIZE).map(|(name, object)| metadata(bucket, name, object)).collect();
+        let next = rest.next().map(|_| page_token(start + PAGE_SIZE));
+        Ok(sparse(json!({ "kind": "storage#objects", "items": items, "nextPageToken": next })))
+    }
+}
+
+fn metadata(bucket: &str, name: &str, object: &StoredObject) -> Value {
+    let generation = object.generation();
+    let stored = object.gzipped.as_ref().unwrap_or(&object.content);
+    sparse(json!({
+                "kind": "storage#object",
+                "id": format!("{bucket}/{name}/{generation}"),
+                "bucket": bucket,
+                "name": name,
+                "generation": generation.to_string(),
+                "metageneration": "1",
+                "contentType": "application/octet-stream",
+                "storageClass": "STANDARD",
+                "contentEncoding": object.gzipped.is_some().then_some("gzip"),
+                "size": stored.len().to_string(),
+                "crc32c": BASE64.encode(crc(CASTAGNOLI, stored).to_be_bytes()),
+                "etag": BASE64.encode(generation.to_be_bytes()),
+                "timeCreated": object.updated,
+                "updated": object.updated,
+    }))
 }
 
 fn download(request: &Request, object: StoredObject) -> Answer<Reply> {

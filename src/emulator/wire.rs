@@ -177,6 +177,10 @@ impl Reply {
         Self::new("text/plain; charset=UTF-8", text.into())
     }
 
+    pub fn no_content() -> Self {
+        Self { status: 204, ..Self::text(String::new()) }
+    }
+
     pub fn media(body: Bytes, generation: u64) -> Self {
         Self::new("application/octet-stream", body).with_header("x-goog-generation", generation)
     }

@@ -37,6 +37,9 @@ fn refuses_bad_arguments() {
     emulator(&["--listen", "0.0.0.0:0"]).wait().failed().says("loopback only");
     emulator(&["--time-scale", "NaN"]).wait().says("expected a number");
     emulator(&["--templates", "no-such-folder"]).wait().says("not a folder");
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, r#"{"alternatives": {"stopping_job_name": "maybe"}}"#).unwrap();
+    emulator(&["--alternatives", file.path().to_str().unwrap()]).wait().says("expected `held` or `free`");
 }
 
 #[test]

@@ -3,7 +3,6 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-mod acceptance;
 mod adoption;
 mod blue_green;
 mod conflicts;

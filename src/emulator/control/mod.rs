@@ -80,6 +80,15 @@ impl Emulator {
         cloud.storage.write(path, None, cloud.now);
     }
 
+    /// The `gs://` paths of the objects that are held in memory.
+    pub fn objects(&self) -> Vec<String> {
+        self.cloud().storage.written().map(|(key, _)| format!("gs://{key}")).collect()
+    }
+
+    pub fn topics_and_subscriptions(&self) -> Vec<String> {
+        self.cloud().pubsub.topics_and_subscriptions()
+    }
+
     /// Creates a subscription and its topic, both given by full name.
     pub fn put_subscription(&self, name: &str, topic: &str) {
         self.put_subscription_with_backlog(name, topic, Duration::ZERO);

@@ -56,6 +56,7 @@ fn tour(client: &Client, kind: Kind, template_name: &str) {
         );
     }
     client.get("/storage/v1/b/templates/o/flex%2Fv1").ok();
+    client.get("/storage/v1/b/templates/o?prefix=flex").ok();
     for (collection, body) in [
         ("topics", json!({})),
         ("subscriptions", json!({ "topic": TOPIC })),
@@ -86,7 +87,7 @@ fn every_call_and_answer_fits_the_discovery_documents() {
             methods.insert(discovery.check(&method, &target, &request, &answer.body).unwrap());
         }
     }
-    assert_eq!(methods.len(), 29, "{methods:#?}");
+    assert_eq!(methods.len(), 30, "{methods:#?}");
 }
 
 #[test]
