@@ -15,6 +15,7 @@ mod peer;
 mod pubsub;
 mod read_back;
 mod reads;
+mod records;
 mod replacements;
 mod server;
 mod startup;

@@ -88,6 +88,14 @@ impl Emulator {
                 self.put_subscription_with_backlog(&name, &topic, duration(oldest_unacknowledged.as_deref())?);
                 json!({})
             }
+            ("GET", ["records"]) => json!(self.records()),
+            ("GET", ["records", names]) => {
+                let found = self.records_of(&names.split(',').map(str::trim).collect::<Vec<_>>());
+                json!(
+                    found
+                        .ok_or_else(|| ApiError::not_found(format!("No job named {names} has read a known source.")))?
+                )
+            }
             ("GET", ["seeks"]) => json!(self.seeks()),
             ("GET", ["violations"]) => json!(self.violations()),
             _ => return Err(request.no_route()),

@@ -96,7 +96,8 @@ impl Emulator {
 
     /// The age of the oldest unacknowledged message shortens the life of the subscription's snapshots.
     pub fn put_subscription_with_backlog(&self, name: &str, topic: &str, oldest_unacknowledged: Duration) {
-        self.cloud().pubsub.put_subscription(name, &json!({ "topic": topic }), oldest_unacknowledged.as_secs_f64());
+        let cloud = &mut *self.cloud();
+        cloud.pubsub.put_subscription(name, &json!({ "topic": topic }), oldest_unacknowledged.as_secs_f64(), cloud.now);
     }
 
     /// The full names of the Pub/Sub snapshots that exist.

@@ -1,7 +1,7 @@
 //! A picture of which job ran when.
 
 use crate::emulator::dataflow::Job;
-use crate::emulator::{Emulator, State, Time};
+use crate::emulator::{Emulator, Records, State, Time};
 
 const COLUMNS: usize = 60;
 const LEGEND: &str = ". starting   # running   ~ draining   x cancelling   = paused";
@@ -29,8 +29,17 @@ impl Emulator {
             let state = format!("{:?}", job.state()).to_lowercase();
             text += &line([&job.launch.name, job.role.name(), &bar, &from, &to, &state]);
         }
-        format!("{text}\n{LEGEND}   (in order of events, not to scale)\n")
+        let records: String = cloud.records().iter().map(records_line).collect();
+        let gap = if records.is_empty() { "" } else { "\n" };
+        format!("{text}\n{LEGEND}   (in order of events, not to scale)\n{gap}{records}")
     }
+}
+
+fn records_line(records: &Records) -> String {
+    let Records { pipeline, lost, repeated, .. } = records;
+    let (source, pause) = (serde_json::json!(records.source), clock_face(records.longest_pause_seconds));
+    let source = source.as_str().unwrap_or_default();
+    format!("Records of {pipeline} ({source}): {lost} lost, {repeated} repeated, longest pause {pause}\n")
 }
 
 fn symbol(job: &Job, time: Time) -> char {
@@ -45,7 +54,9 @@ fn symbol(job: &Job, time: Time) -> char {
 }
 
 fn elapsed(origin: Time, time: Option<Time>) -> String {
-    let Some(time) = time else { return "-".to_owned() };
-    let seconds = time.seconds_since(origin) as u64;
+    time.map_or("-".to_owned(), |time| clock_face(time.seconds_since(origin) as u64))
+}
+
+fn clock_face(seconds: u64) -> String {
     format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
 }

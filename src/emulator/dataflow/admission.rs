@@ -8,7 +8,6 @@ use super::regions::Place;
 use super::replacement::{IN_PLACE, PARALLEL, Policy, UPSERT};
 use super::template::Template;
 use super::traits::Traits;
-use crate::emulator::Time;
 use crate::emulator::alternatives::{
     FlexUpdateWithoutTarget, JobQuotaFailure, ReplacementRejection, StoppingJobName, UpsertOfStartingJob,
     UpsertWithUpdate,
@@ -107,7 +106,7 @@ impl Cloud {
             replaced_by: None,
             successors: Vec::new(),
             stop_requests: Vec::new(),
-            snapshotting_until: Time::default(),
+            snapshot_periods: Vec::new(),
             launched_outside: false,
             expired: false,
         });
@@ -169,7 +168,7 @@ impl Cloud {
         if !old.effective.streaming || !effective.streaming {
             return refuse(400, "Only streaming jobs can be updated.".to_owned(), true);
         }
-        if self.now < old.snapshotting_until {
+        if old.is_snapshotting(self.now) {
             return Err(self.not_yet(format!("Job {} cannot be updated during a snapshot.", old.id)));
         }
         match policy {

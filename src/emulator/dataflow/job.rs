@@ -1,5 +1,7 @@
 //! One job: what launched it, and what has happened to it.
 
+use std::ops::Range;
+
 use serde::{Serialize, Serializer};
 use sha2::{Digest, Sha256};
 
@@ -129,8 +131,8 @@ pub struct Job {
     pub successors: Vec<Key>,
     /// `drain` or `cancel`, for each stop request that was accepted from a client of the API.
     pub stop_requests: Vec<&'static str>,
-    /// The end of the latest snapshot.
-    pub snapshotting_until: Time,
+    /// When each snapshot began and ends, in order. The job processes nothing meanwhile.
+    pub snapshot_periods: Vec<Range<Time>>,
     pub launched_outside: bool,
     pub expired: bool,
 }
@@ -155,6 +157,15 @@ impl Job {
     /// A Flex job has no type, options or SDK until its launcher has built the graph.
     pub fn has_graph(&self) -> bool {
         self.first_time_in(State::Pending).is_some()
+    }
+
+    pub fn is_snapshotting(&self, now: Time) -> bool {
+        self.snapshot_periods.last().is_some_and(|period| now < period.end)
+    }
+
+    /// The job whose state this one took over, or is to.
+    pub fn updated_job(&self) -> Option<Key> {
+        self.role.target().filter(|_| matches!(self.role, Role::UpdateInPlace(_)))
     }
 
     pub fn failed_to_start(&self) -> bool {

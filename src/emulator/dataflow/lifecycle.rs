@@ -132,7 +132,7 @@ impl Cloud {
         job.say(self.now, BASIC, MACHINES_STARTED);
         if !job.traits.workers_never_start {
             job.processing_since = Some(self.now);
-            let is_silent = matches!(job.role, Role::UpdateInPlace(_))
+            let is_silent = job.updated_job().is_some()
                 && alternatives.startup_message_after_update == StartupMessageAfterUpdate::Absent;
             if !is_silent {
                 let is_basic = alternatives.startup_message_level == StartupMessageLevel::Basic;
@@ -213,7 +213,7 @@ impl Cloud {
     pub(super) fn begin_drain(&mut self, key: Key) {
         self.enter(key, State::Draining);
         let traits = &self.jobs[key].traits;
-        if !traits.never_drains {
+        if !traits.never_drains && !self.jobs[key].reads_change_stream() {
             self.schedule(traits.drain_seconds.unwrap_or(self.config.durations.drain), key, Event::FinishDrain);
         }
     }

@@ -22,6 +22,7 @@ mod registry;
 mod replacement;
 mod sdk;
 mod snapshots;
+mod source;
 mod stop;
 mod template;
 mod traits;
@@ -43,7 +44,9 @@ pub(super) use registry::Registry;
 pub(super) use replacement::is_policy;
 pub(super) use sdk::Sdk;
 pub(super) use snapshots::Snapshots;
+pub(super) use source::Source;
 pub(super) use stop::Stop;
+pub use traits::SourceKind;
 
 use super::access::Meter;
 use super::cloud::Cloud;

@@ -72,6 +72,7 @@ fn options(job: &Job, experiments: &[&str]) -> Object {
     if !python {
         options.insert("pipelineUrl".to_owned(), pipeline_url(job).into());
     }
+    options.extend(job.metadata_table().map(|table| ("metadataTable".to_owned(), table.into())));
     if classic {
         // The service, not the SDK, writes these for a classic launch, under the names of the launch's fields.
         for field in ["machineType", "serviceAccountEmail", "tempLocation"] {

@@ -41,7 +41,7 @@ struct SnapshotRequest {
 
 impl Snapshots {
     pub fn abort_those_of(&mut self, job: &Job, now: Time) {
-        if now < job.snapshotting_until {
+        if job.is_snapshotting(now) {
             for snapshot in self.0.values_mut().filter(|snapshot| snapshot.job_id == job.id && now < snapshot.finished)
             {
                 (snapshot.failed, snapshot.finished) = (true, now);
@@ -100,7 +100,7 @@ impl Cloud {
         if let Some((_, why)) = obstacles.iter().find(|(applies, _)| *applies) {
             return Err(ApiError::precondition(format!("(HEX): Cannot take a snapshot of job {job_id}: {why}.")));
         }
-        if self.now < job.snapshotting_until {
+        if job.is_snapshotting(self.now) {
             return Err(
                 self.not_yet(format!("Cannot take a snapshot of job {job_id}: another snapshot is in progress."))
             );
@@ -108,7 +108,8 @@ impl Cloud {
 
         let id = self.new_id();
         let job = &mut self.jobs[key];
-        job.snapshotting_until = self.now.after(self.config.durations.snapshot);
+        let finished = self.now.after(self.config.durations.snapshot);
+        job.snapshot_periods.push(self.now..finished);
         let sources = job.launch.parameters.values().filter(|_| given.snapshot_sources).enumerate();
         let pubsub_metadata = sources.filter_map(|(position, subscription)| {
             let name = format!("projects/{}/snapshots/dataflow-{id}-{position}", place.project);
@@ -123,7 +124,7 @@ impl Cloud {
             job_id: job.id.clone(),
             description: given.description.filter(|description| !description.is_empty()),
             created: self.now,
-            finished: job.snapshotting_until,
+            finished,
             failed: job.traits.snapshots_fail,
             ttl,
         };

@@ -100,7 +100,7 @@ impl Cloud {
             (Stop::ForceCancel, _) => return not_allowed("A forced cancel needs a regular one 30 minutes earlier."),
             (_, State::Cancelling) | (Stop::Drain, State::Draining) => {}
             (Stop::Cancel, _) => self.begin_cancel(key),
-            (Stop::Drain, State::Running) if self.now < job.snapshotting_until => {
+            (Stop::Drain, State::Running) if job.is_snapshotting(self.now) => {
                 return Err(self.not_yet(because("A snapshot of the job is in progress.")));
             }
             (Stop::Drain, State::Running) => self.begin_drain(key),

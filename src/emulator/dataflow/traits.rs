@@ -3,6 +3,24 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SourceKind {
+    PubsubSubscription,
+    PubsubTopic,
+    Kafka,
+    KafkaCommitted,
+    SpannerChangeStream,
+}
+
+/// A template's own word on its source: the kind, and the parameter whose value names it.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct DeclaredSource {
+    pub kind: SourceKind,
+    pub parameter: String,
+}
+
 /// How a template's jobs behave: the `emulator` object of the template file.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
@@ -13,6 +31,8 @@ pub struct Traits {
     pub batch: Option<bool>,
     /// The pipeline's own code turns Streaming Engine on.
     pub streaming_engine: bool,
+    /// For a pipeline whose parameters are not named as in Google's templates.
+    pub source: Option<DeclaredSource>,
     pub fails_to_launch: bool,
     /// Counted from RUNNING.
     pub fails_after_seconds: Option<f64>,
@@ -53,6 +73,7 @@ impl Default for Traits {
             steps: Vec::new(),
             batch: None,
             streaming_engine: false,
+            source: None,
             fails_to_launch: false,
             fails_after_seconds: None,
             failure_message: None,

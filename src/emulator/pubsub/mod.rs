@@ -1,4 +1,6 @@
-//! Pub/Sub's topics, subscriptions, snapshots and seek. No messages flow.
+//! Pub/Sub's topics, subscriptions, snapshots and seek. No message can be published or pulled.
+
+mod history;
 
 use std::collections::BTreeMap;
 
@@ -9,6 +11,8 @@ use super::cloud::Cloud;
 use super::config::DAY;
 use super::wire::{Answer, ApiError, Object, Request, merge, page_token, sparse};
 use super::{Time, Violation};
+use history::History;
+pub(super) use history::Move;
 
 const SNAPSHOT_LIFETIME: f64 = 7.0 * DAY;
 const SHORTEST_SNAPSHOT_LIFETIME: f64 = 3600.0;
@@ -21,6 +25,7 @@ pub(super) struct PubSub {
     subscriptions: BTreeMap<String, Subscription>,
     snapshots: BTreeMap<String, Snapshot>,
     pub seeks: Vec<Seek>,
+    pub history: History,
 }
 
 struct Subscription {
@@ -94,7 +99,13 @@ fn check_new(name: &str, exists: bool) -> Answer<()> {
 
 impl PubSub {
     /// Creates or overwrites a subscription, and its topic if that is missing.
-    pub fn put_subscription(&mut self, name: &str, fields: &Value, oldest_unacknowledged_seconds: f64) -> Value {
+    pub fn put_subscription(
+        &mut self,
+        name: &str,
+        fields: &Value,
+        oldest_unacknowledged_seconds: f64,
+        now: Time,
+    ) -> Value {
         let mut resource = json!({
             "ackDeadlineSeconds": 10,
             "expirationPolicy": { "ttl": "2678400s" },
@@ -109,7 +120,9 @@ impl PubSub {
         }
         resource["name"] = name.into();
         let topic = resource["topic"].as_str().unwrap_or_default();
-        self.topics.entry(topic.to_owned()).or_insert_with(|| json!({ "name": topic }));
+        let topic = self.topics.entry(topic.to_owned()).or_insert_with(|| json!({ "name": topic }));
+        let is_new = !self.subscriptions.contains_key(name);
+        self.history.subscribe(name, &resource, topic, is_new.then(|| now.before(oldest_unacknowledged_seconds)), now);
         let subscription = Subscription { resource: resource.clone(), oldest_unacknowledged_seconds };
         self.subscriptions.insert(name.to_owned(), subscription);
         resource
@@ -149,6 +162,8 @@ impl PubSub {
         let topic = source.resource["topic"].as_str().unwrap_or_default().to_owned();
         let snapshot = Snapshot { name: name.to_owned(), topic, expire_time: now.after(lifetime), labels };
         self.snapshots.insert(name.to_owned(), snapshot.clone());
+        let taken = Move::Snapshot { snapshot: name.to_owned(), subscription: subscription.to_owned() };
+        self.history.note(subscription, taken, now);
         Ok(snapshot)
     }
 }
@@ -232,7 +247,7 @@ impl Cloud {
         if !self.pubsub.topics.contains_key(topic) {
             return Err(missing(topic));
         }
-        Ok(self.pubsub.put_subscription(name, &fields.into(), 0.0))
+        Ok(self.pubsub.put_subscription(name, &fields.into(), 0.0, self.now))
     }
 
     fn list_pubsub_snapshots(&self, request: &Request, prefix: &str) -> Answer {
@@ -246,19 +261,23 @@ impl Cloud {
     fn seek(&mut self, name: &str, target: SeekRequest) -> Answer {
         self.authorize(&["pubsub.subscriptions.consume"])?;
         let subscription = self.pubsub.subscription(name)?;
-        let to_time = match (&target.snapshot, &target.time) {
+        let (to_time, change) = match (&target.snapshot, &target.time) {
             (Some(snapshot), None) => {
                 self.authorize(&["pubsub.snapshots.seek"])?;
                 if subscription.resource["topic"] != self.pubsub.snapshot(snapshot, self.now)?.topic {
                     return Err(ApiError::precondition("The subscription's topic is not the snapshot's topic."));
                 }
-                None
+                (None, Move::SeekToSnapshot { subscription: name.to_owned(), snapshot: snapshot.clone() })
             }
             (None, Some(time)) => {
-                Some(Time::parse(time).ok_or_else(|| ApiError::bad_value("time", "google.protobuf.Timestamp", time))?)
+                let time =
+                    Time::parse(time).ok_or_else(|| ApiError::bad_value("time", "google.protobuf.Timestamp", time))?;
+                let retained_since = self.pubsub.history.retained_since(name, self.now);
+                (Some(time), Move::SeekToTime { subscription: name.to_owned(), time, retained_since })
             }
             _ => return Err(ApiError::invalid("Exactly one of time and snapshot must be set.")),
         };
+        self.pubsub.history.note(name, change, self.now);
         // Pub/Sub allows this, and it breaks the job's watermark and its exactly-once guarantee.
         for job in self.jobs.active().filter(|job| job.launch.parameters.values().any(|value| value == name)) {
             let message = format!("{name} was sought while job {} was {}", job.id, job.state().name());
