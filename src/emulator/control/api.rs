@@ -74,7 +74,9 @@ impl Emulator {
             }
             ("POST", ["jobs", id]) => json!(self.act(id, request.json()?)?),
             ("PUT", ["objects", path @ ..]) if path.len() > 1 => {
-                self.put_object(&path.join("/"), request.body.clone());
+                let put =
+                    if request.query("gzip") == Some("true") { Self::put_gzipped_object } else { Self::put_object };
+                put(self, &path.join("/"), request.body.clone());
                 json!({})
             }
             ("DELETE", ["objects", path @ ..]) => {
@@ -85,6 +87,14 @@ impl Emulator {
                 let NewSubscription { name, topic, oldest_unacknowledged } = request.json()?;
                 self.put_subscription_with_backlog(&name, &topic, duration(oldest_unacknowledged.as_deref())?);
                 json!({})
+            }
+            ("GET", ["records"]) => json!(self.records()),
+            ("GET", ["records", names]) => {
+                let found = self.records_of(&names.split(',').map(str::trim).collect::<Vec<_>>());
+                json!(
+                    found
+                        .ok_or_else(|| ApiError::not_found(format!("No job named {names} has read a known source.")))?
+                )
             }
             ("GET", ["seeks"]) => json!(self.seeks()),
             ("GET", ["violations"]) => json!(self.violations()),

@@ -69,9 +69,24 @@ impl Emulator {
         cloud.storage.write(path, Some(content.into()), cloud.now);
     }
 
+    /// Compresses the content, and stores it with `Content-Encoding: gzip`.
+    pub fn put_gzipped_object(&self, path: &str, content: impl Into<Bytes>) {
+        let cloud = &mut *self.cloud();
+        cloud.storage.write_gzipped(path, content.into(), cloud.now);
+    }
+
     pub fn delete_object(&self, path: &str) {
         let cloud = &mut *self.cloud();
         cloud.storage.write(path, None, cloud.now);
+    }
+
+    /// The `gs://` paths of the objects that are held in memory.
+    pub fn objects(&self) -> Vec<String> {
+        self.cloud().storage.written().map(|(key, _)| format!("gs://{key}")).collect()
+    }
+
+    pub fn topics_and_subscriptions(&self) -> Vec<String> {
+        self.cloud().pubsub.topics_and_subscriptions()
     }
 
     /// Creates a subscription and its topic, both given by full name.
@@ -81,7 +96,8 @@ impl Emulator {
 
     /// The age of the oldest unacknowledged message shortens the life of the subscription's snapshots.
     pub fn put_subscription_with_backlog(&self, name: &str, topic: &str, oldest_unacknowledged: Duration) {
-        self.cloud().pubsub.put_subscription(name, &json!({ "topic": topic }), oldest_unacknowledged.as_secs_f64());
+        let cloud = &mut *self.cloud();
+        cloud.pubsub.put_subscription(name, &json!({ "topic": topic }), oldest_unacknowledged.as_secs_f64(), cloud.now);
     }
 
     /// The full names of the Pub/Sub snapshots that exist.
