@@ -152,7 +152,8 @@ impl Error {
     }
 
     fn advice(&self) -> String {
-        let has_reason = |reason: &str| self.refusal().is_some_and(|refusal| refusal.reasons.iter().any(|it| it == reason));
+        let has_reason =
+            |reason: &str| self.refusal().is_some_and(|refusal| refusal.reasons.iter().any(|it| it == reason));
         if self.refusal().is_some_and(|refusal| !refusal.is_from_service) && !self.is_transient() {
             return "\nThis answer is not in Google's format. Check any custom endpoint or proxy.".to_owned();
         }

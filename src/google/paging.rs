@@ -100,7 +100,8 @@ fn read_page(body: Bytes, region_of_interest: Option<&str>) -> Result<Page> {
     let (locations, unreachable, errors) =
         (page.field("failedLocation")?, page.field("unreachable")?, page.field("executionErrors")?);
     let locations = locations.items().iter().map(|location| &location["name"]);
-    let locations = locations.filter(|name| region_of_interest.zip(name.as_str()).is_none_or(|(ours, name)| ours == name));
+    let locations =
+        locations.filter(|name| region_of_interest.zip(name.as_str()).is_none_or(|(ours, name)| ours == name));
     let errors = errors.items().iter().map(|error| &error["message"]);
     let gaps: Vec<_> = (locations.chain(unreachable.items()).chain(errors))
         .map(|gap| gap.as_str().unwrap_or("an unnamed location"))

@@ -7,10 +7,10 @@ use http::Method;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::pipeline::config::controls::SeekTarget;
 use super::call::Call;
 use super::lenient::Lenient;
 use super::{Error, Google, Result, Service};
+use crate::pipeline::config::controls::SeekTarget;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Subscription {

@@ -9,17 +9,17 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use super::cache::limits;
 use super::cache::region::PARALLEL_READS;
 use super::cloud::Cloud;
+use super::drift;
 use super::failure::Result;
 use super::inspect::{self, Search, StateFilter};
 use super::read::{jobs, origin};
 use super::waiter::Waiter;
-use crate::pipeline::progress::decision::Pace;
-use crate::pipeline::state::situation::fate;
-use super::drift;
 use crate::google::{Job, JobFilter, JobState, JobType, Location};
 use crate::pipeline::job::fields;
 use crate::pipeline::job::settings::{GREEN_SUFFIX, short_hash};
+use crate::pipeline::progress::decision::Pace;
 use crate::pipeline::state::record::{Record, Status, Trust};
+use crate::pipeline::state::situation::fate;
 use crate::pipeline::values::forms;
 use crate::pipeline::values::problem::Problem;
 pub use verify::{recognise_project, verify};
@@ -66,10 +66,7 @@ async fn find_live(waiter: &mut Waiter<'_>, location: &Location, wanted: &str) -
             (Status::Starting, _) => waiter.resume(format!("waiting for job {id} to start")),
             (_, Some(next)) => id.clone_from(next),
             (_, None) => {
-                return refuse(format!(
-                    "Job {id} {}, and only a live job can be managed.",
-                    fate(job.state.name())
-                ));
+                return refuse(format!("Job {id} {}, and only a live job can be managed.", fate(job.state.name())));
             }
         }
         waiter.pause(Pace::Steady).await?;

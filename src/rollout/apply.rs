@@ -1,11 +1,11 @@
 //! Creates, updates and destroys a pipeline, each as one rollout.
 
+use super::adopt;
 use super::cloud::Cloud;
 use super::driver::drive;
 use super::execute::random_id;
 use super::failure::{Outcome, Result};
 use super::read::jobs;
-use super::adopt;
 use crate::google::{JobFilter, Location};
 use crate::pipeline::config::controls::Deletion;
 use crate::pipeline::config::spec::Spec;
@@ -24,7 +24,8 @@ pub async fn create(cloud: &Cloud, location: Location, spec: &Spec) -> (Record, 
         Err(failure) => (record, failure.into()),
         Ok(Some((mut adopted, warnings))) => {
             let mut outcome = update(cloud, &mut adopted, spec).await;
-            let cause = "It already ran, and all that it reports agrees with the configuration, so it was not restarted.";
+            let cause =
+                "It already ran, and all that it reports agrees with the configuration, so it was not restarted.";
             outcome.warnings.push(Problem::warning("", format!("Job {} was adopted", adopted.job.name)).cause(cause));
             outcome.warnings.extend(warnings);
             (adopted, outcome)

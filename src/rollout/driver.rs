@@ -50,9 +50,9 @@ impl Driver<'_> {
                 Next::Read(question) => {
                     Box::pin(observe::answer(operation, question)).await.map_err(|failure| (failure, Request::Read))
                 }
-                Next::Do(command) => {
- Box::pin(execute::execute(operation, command)).await.map(|ends_step| self.reach(step + usize::from(ends_step)))
- }
+                Next::Do(command) => Box::pin(execute::execute(operation, command))
+                    .await
+                    .map(|ends_step| self.reach(step + usize::from(ends_step))),
                 Next::Wait(wait) => self.wait(wait).await.map_err(|failure| (failure, Request::Read)),
                 Next::Warn(warning) => {
                     operation.rollout.warn(warning);
@@ -85,7 +85,9 @@ impl Driver<'_> {
 
     fn reach(&mut self, step: usize) {
         let Operation { rollout, record, waiter, .. } = &mut self.operation;
-        let Some((reached, stage)) = rollout.course.as_ref().map(|course| (course.reached, course.stage())) else { return };
+        let Some((reached, stage)) = rollout.course.as_ref().map(|course| (course.reached, course.stage())) else {
+            return;
+        };
         rollout.reach(step, record);
         if step > reached {
             self.wait = None;
@@ -166,7 +168,8 @@ fn outcome(operation: Operation, setback: Option<Setback>) -> Outcome {
     waiter.cloud.regions.forget(&location, record.job_ids().chain(seen.ended.keys()));
     let failure = setback.map(|Setback { reason, mut problem }| {
         if let Some(name) = &rollout.replay_snapshot {
-            problem = problem.adding(&format!("The Pub/Sub snapshot {name} is kept, for the next apply or for a seek by hand."));
+            problem = problem
+                .adding(&format!("The Pub/Sub snapshot {name} is kept, for the next apply or for a seek by hand."));
         }
         if rollout.purpose == Purpose::Destroy {
             // After `terraform destroy`, an apply would launch a new job.
@@ -175,7 +178,9 @@ fn outcome(operation: Operation, setback: Option<Setback>) -> Outcome {
         let cause = match reason {
             Reason::Interrupted => Cause::Interrupted,
             Reason::TimedOut(_) => Cause::TimedOut,
-            Reason::Refused(..) | Reason::DidNotStart(_) | Reason::BadRelease | Reason::Overtaken | Reason::Other => Cause::Other,
+            Reason::Refused(..) | Reason::DidNotStart(_) | Reason::BadRelease | Reason::Overtaken | Reason::Other => {
+                Cause::Other
+            }
         };
         Failure::new(cause, problem.adding(&situation(record)))
     });

@@ -33,6 +33,11 @@ impl Failure {
         matches!(*self.cause, Cause::TimedOut)
     }
 
+    /// Adds a paragraph after the cause.
+    pub fn adding(self, paragraph: &str) -> Self {
+        Self { problem: Box::new(self.problem.adding(paragraph)), ..self }
+    }
+
     pub fn service_error(&self) -> Option<&google::Error> {
         if let Cause::Service(error) = &*self.cause { Some(error) } else { None }
     }

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use crate::pipeline::state::job::SeenJob;
-use crate::pipeline::state::situation::{fate, what_happened};
 use crate::google::Job;
 use crate::pipeline::job::fields::{self, Impact};
 use crate::pipeline::job::settings;
+use crate::pipeline::state::job::SeenJob;
 use crate::pipeline::state::record::{CHANGED_OUTSIDE, Record, Status};
+use crate::pipeline::state::situation::{fate, what_happened};
 use crate::pipeline::values::problem::{Problem, and_list};
 use crate::pipeline::values::time::show_time;
 

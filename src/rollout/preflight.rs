@@ -58,7 +58,12 @@ pub struct Replaced {
 }
 
 /// What a pipeline's first launch at `location` needs beside its template's approval.
-pub async fn before_create(cloud: &Cloud, location: &Location, spec: &Spec, replaced: Option<&Replaced>) -> Vec<Problem> {
+pub async fn before_create(
+    cloud: &Cloud,
+    location: &Location,
+    spec: &Spec,
+    replaced: Option<&Replaced>,
+) -> Vec<Problem> {
     let mut waiter = cloud.reader();
     waiter.begin(format!("checking what the launch of {} needs", spec.settings.name()));
     let place = Record::new(String::new(), location.project.clone(), location.region.clone(), spec.settings.name());
@@ -69,7 +74,8 @@ pub async fn before_create(cloud: &Cloud, location: &Location, spec: &Spec, repl
         missing_template(&waiter, spec, replaced)
     );
     // With nothing to stop, what cannot be read yet is left to the apply, which may first grant the access.
-    let problem = |checked: Result<Option<Problem>>| checked.unwrap_or_else(|failure| replaced.map(|_| *failure.problem));
+    let problem =
+        |checked: Result<Option<Problem>>| checked.unwrap_or_else(|failure| replaced.map(|_| *failure.problem));
     [name, target, replay].into_iter().filter_map(problem).chain(template).collect()
 }
 
@@ -79,21 +85,32 @@ async fn missing_template(waiter: &Waiter<'_>, spec: &Spec, replaced: Option<&Re
     let report = if may_be_rewritten(spec, None) { Problem::warning } else { Problem::error };
     read.is_err_and(|error| error.is_not_found()).then(|| {
         report(kind.argument(), "The template does not exist")
-            .cause(format!("Unless it is written first, this apply stops {} and then cannot launch its replacement.", replaced.name))
+            .cause(format!(
+                "Unless it is written first, this apply stops {} and then cannot launch its replacement.",
+                replaced.name
+            ))
             .fix("Correct the path. If this configuration uploads the template, apply that first with `-target`.")
     })
 }
 
-async fn taken_name(waiter: &Waiter<'_>, place: &Record, spec: &Spec, replaced: Option<&Replaced>) -> Result<Option<Problem>> {
+async fn taken_name(
+    waiter: &Waiter<'_>,
+    place: &Record,
+    spec: &Spec,
+    replaced: Option<&Replaced>,
+) -> Result<Option<Problem>> {
     let (cloud, location, name) = (waiter.cloud, &jobs::location(place), spec.settings.name());
     if name.is_empty() || spec.controls.strategy_unknown || spec.controls.target.is_some() {
         return Ok(None);
     }
     let names = [name.to_owned(), format!("{name}{GREEN_SUFFIX}")];
     for id in waiter.ask(|| cloud.regions.namesakes(location, &names)).await? {
-        let Some(job) = waiter.ask(|| jobs::find(&cloud.google, location, &id)).await?.as_ref().map(jobs::seen) else { continue };
+        let Some(job) = waiter.ask(|| jobs::find(&cloud.google, location, &id)).await?.as_ref().map(jobs::seen) else {
+            continue;
+        };
         let own = replaced.filter(|replaced| replaced.jobs.contains(&id));
-        let may_upsert = job.name == name && spec.controls.upsert && !(spec.controls.adopts && owner_of(&job).is_some());
+        let may_upsert =
+            job.name == name && spec.controls.upsert && !(spec.controls.adopts && owner_of(&job).is_some());
         if job.status.is_over() || may_upsert || !(job.name == name || is_green_twin(&job, &spec.settings)) {
             continue;
         }
@@ -110,7 +127,10 @@ async fn taken_name(waiter: &Waiter<'_>, place: &Record, spec: &Spec, replaced: 
 
 fn abandoned_name(job: &SeenJob) -> Problem {
     Problem::error("name", format!("The name {} is taken", job.name))
-        .cause(format!("This apply abandons job {}, which keeps the name, and then cannot launch its replacement.", job.id))
+        .cause(format!(
+            "This apply abandons job {}, which keeps the name, and then cannot launch its replacement.",
+            job.id
+        ))
         .fix("Choose another name, or apply `deletion_policy = \"DELETE\"` first.")
 }
 

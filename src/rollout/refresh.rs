@@ -38,8 +38,7 @@ pub async fn refresh(cloud: &Cloud, record: &mut Record, spec: &Spec) -> Result<
     let may_be_rescaled = record.job.streaming_engine != Some(false);
     let samples = async { if may_be_rescaled { Some(cloud.limits.samples(&record.project).await) } else { None } };
     let side_reads = waiter.bound(async { tokio::join!(template, samples) });
-    let (survey, (template, samples)) =
-        tokio::try_join!(waiter.ask(|| survey(cloud, record, &search)), side_reads)?;
+    let (survey, (template, samples)) = tokio::try_join!(waiter.ask(|| survey(cloud, record, &search)), side_reads)?;
 
     let known_drift = record.drift.clone();
     let now = cloud.google.now();
@@ -67,12 +66,16 @@ pub async fn refresh(cloud: &Cloud, record: &mut Record, spec: &Spec) -> Result<
     }
     let errors = match job.filter(|job| job.state == JobState::Failed) {
         Some(job) => {
-            waiter.bound(errors::read(&cloud.google, &jobs::location(record), &job.id, spec, Sender::Unknown)).await?.quoted
+            waiter
+                .bound(errors::read(&cloud.google, &jobs::location(record), &job.id, spec, Sender::Unknown))
+                .await?
+                .quoted
         }
         None => String::new(),
     };
     warnings.extend(messages::not_running(record, &errors));
-    let overlap_end = record.overlap_end.as_ref().filter(|end| record.is_current(&end.job) && !record.job.status.is_over());
+    let overlap_end =
+        record.overlap_end.as_ref().filter(|end| record.is_current(&end.job) && !record.job.status.is_over());
     warnings.extend(overlap_end.map(|end| may_still_drain(&record.job.name, end)));
     // Drift that the configuration accepts leads to no apply, so nothing else would ever end this warning.
     if record.drift != known_drift {

@@ -6,8 +6,8 @@ use std::time::Duration;
 use super::failure::Result;
 use super::inspect::check_region;
 use super::waiter::Waiter;
-use crate::pipeline::progress::decision::Pace;
 use crate::google::{self, Location, Snapshot, SnapshotRequest, SnapshotState};
+use crate::pipeline::progress::decision::Pace;
 use crate::pipeline::values::problem::Problem;
 
 const MOST_ATTEMPTS: usize = 4;

@@ -57,4 +57,3 @@ pub async fn check_region(cloud: &Cloud, location: &Location) -> Option<Problem>
     }
     inspect::check_region(location, cloud.regions.real_region(location).await.as_deref()).err()
 }
-

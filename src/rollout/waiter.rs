@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::pipeline::progress::decision::Pace;
 use super::cloud::Cloud;
 use super::failure::{Cause, Failure, Result};
 use crate::google;
+use crate::pipeline::progress::decision::Pace;
 use crate::pipeline::values::duration::show;
 use crate::pipeline::values::problem::Problem;
 
@@ -45,7 +45,16 @@ impl Cloud {
 impl<'a> Waiter<'a> {
     pub(super) fn new(cloud: &'a Cloud, timeout: Duration) -> Self {
         let now = Instant::now();
-        Self { cloud, timeout, allowed_at: now, quota_patience: Duration::MAX, deadline: now + timeout, doing: "reading".to_owned(), began: now, is_committed: false }
+        Self {
+            cloud,
+            timeout,
+            allowed_at: now,
+            quota_patience: Duration::MAX,
+            deadline: now + timeout,
+            doing: "reading".to_owned(),
+            began: now,
+            is_committed: false,
+        }
     }
 
     /// Starts the timeout again.

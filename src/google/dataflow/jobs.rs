@@ -78,7 +78,8 @@ impl Google {
 
     /// A queued job can be missing from its region's list, while the list of all regions has it.
     pub async fn queued_jobs(&self, location: &Location) -> Result<Vec<Job>> {
-        let call = Call::new(Service::Dataflow, Method::GET, &["projects", &location.project, "jobs"])?.verb("aggregated");
+        let call =
+            Call::new(Service::Dataflow, Method::GET, &["projects", &location.project, "jobs"])?.verb("aggregated");
         let mut jobs = self.collect_jobs(call.only_for_region(&location.region), JobFilter::Active).await?;
         jobs.retain(|job| job.state == JobState::Queued && job.location.as_ref() == Some(&location.region));
         Ok(jobs)
@@ -96,7 +97,11 @@ impl Google {
                 time = message["time"].time();
             }
             count += 1;
-            if time.is_none() && count < MOST_MESSAGES_BEFORE_STARTUP { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            if time.is_none() && count < MOST_MESSAGES_BEFORE_STARTUP {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
         })
         .await?;
         Ok(time)

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::pipeline::values::forms;
 use super::experiments::{Experiments, Policy, Replacement, Target};
 use crate::pipeline::job::settings::short_hash;
 use crate::pipeline::values::duration::{self, HOUR, MINUTE};
+use crate::pipeline::values::forms;
 use crate::pipeline::values::input::{Input, Reader};
 use crate::pipeline::values::problem::Problem;
 use crate::pipeline::values::rejection::Rejection;

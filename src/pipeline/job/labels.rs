@@ -109,9 +109,13 @@ impl LaunchLabels {
         let LaunchDigest { fresh, launch, template, replay, max_workers, overlap } = &self.release;
         let flags = [(self.blue_green, "-bg"), (self.has_secrets, "-wo"), (self.has_green_name, "-gn")];
         let flags: String = flags.iter().filter(|(on, _)| *on).map(|(_, flag)| *flag).collect();
-        let values =
-            [(NAME_FLAG, &self.name), (MAX_WORKERS_FLAG, max_workers), (OVERLAP_FLAG, &overlap.map(|it| it.to_string()))];
-        let values: String = values.iter().filter_map(|(flag, value)| Some(format!("-{flag}{}", value.as_ref()?))).collect();
+        let values = [
+            (NAME_FLAG, &self.name),
+            (MAX_WORKERS_FLAG, max_workers),
+            (OVERLAP_FLAG, &overlap.map(|it| it.to_string())),
+        ];
+        let values: String =
+            values.iter().filter_map(|(flag, value)| Some(format!("-{flag}{}", value.as_ref()?))).collect();
         [
             (OWNER, self.owner.clone()),
             (RELEASE, format!("{fresh}-{launch}-{}-{}", or_absent(template), or_absent(replay))),

@@ -29,7 +29,11 @@ pub fn cautions(plan: &Plan, record: &Record, spec: &Spec) -> Vec<Problem> {
         );
     }
     let is_automated = matches!(plan.action, Action::StopAndReplace | Action::ParallelReplace);
-    if is_automated && plan.launches() && record.job.streaming_engine == Some(false) && spec.settings.streaming_engine().is_none() {
+    if is_automated
+        && plan.launches()
+        && record.job.streaming_engine == Some(false)
+        && spec.settings.streaming_engine().is_none()
+    {
         cautions.push(
             Problem::warning("", format!("The new job of {name} uses Streaming Engine"))
                 .cause(

@@ -24,7 +24,9 @@ pub struct Plan {
 pub enum Resumption {
     /// The old job has been asked to drain, and nothing has been launched.
     Drained,
-    Launched { job: String },
+    Launched {
+        job: String,
+    },
 }
 
 impl Plan {
@@ -60,7 +62,10 @@ pub fn plan_assuming(record: &Record, spec: &Spec, unknowns: Unknowns) -> Plan {
     let mut changes = changes(record, spec, unknowns);
     if record.job.status.is_over() {
         let was_drained = record.progress.drained.as_ref().is_some_and(|job| record.is_current(job));
-        return Plan { resumes: (was_drained && needs_launch(&changes)).then_some(Resumption::Drained), ..Plan::of(Action::Create) };
+        return Plan {
+            resumes: (was_drained && needs_launch(&changes)).then_some(Resumption::Drained),
+            ..Plan::of(Action::Create)
+        };
     }
     if let Some(plan) = resume_or_abort(record, spec, unknowns, needs_launch(&changes)) {
         return plan;
@@ -109,7 +114,9 @@ fn resume_or_abort(record: &Record, spec: &Spec, unknowns: Unknowns, current_dif
         let overlaps = successor.release.as_ref().is_some_and(|release| release.overlap.is_some());
         return match with_role(Role::Successor).find(|other| is_wanted(other)) {
             Some(wanted) => resume(&wanted.id, resumed_action(wanted.release.as_ref()?, record, spec)),
-            None if overlaps && !current_differs && record.job.status == Status::Running => Some(Plan::of(Action::Abort)),
+            None if overlaps && !current_differs && record.job.status == Status::Running => {
+                Some(Plan::of(Action::Abort))
+            }
             None => None,
         };
     }
@@ -153,9 +160,10 @@ fn resumed_action(release: &LaunchDigest, record: &Record, spec: &Spec) -> Actio
     match strategy {
         // Only the service can have launched it without leaving the old job for us to drain.
         Strategy::BlueGreen { .. } | Strategy::DrainAndLaunch { .. } if is_old_job_live => Action::StopAndReplace,
-        Strategy::InPlace { .. } | Strategy::Automated(_) | Strategy::BlueGreen { .. } | Strategy::DrainAndLaunch { .. } => {
-            Action::of(strategy)
-        }
+        Strategy::InPlace { .. }
+        | Strategy::Automated(_)
+        | Strategy::BlueGreen { .. }
+        | Strategy::DrainAndLaunch { .. } => Action::of(strategy),
     }
 }
 

@@ -100,7 +100,10 @@ pub fn steps(action: Action, controls: &Controls) -> Vec<Step> {
 
 /// The list's launch, and its place.
 pub fn launch_in(steps: &[Step]) -> Option<(usize, Start)> {
-    steps.iter().enumerate().find_map(|(at, step)| if let Step::Launch(start) = step { Some((at, *start)) } else { None })
+    steps
+        .iter()
+        .enumerate()
+        .find_map(|(at, step)| if let Step::Launch(start) = step { Some((at, *start)) } else { None })
 }
 
 /// Splits the list into the stretches that each get the whole timeout: a stop, and what comes before and after it.

@@ -32,7 +32,9 @@ fn has_named_seek(controls: &Controls) -> bool {
 
 fn first_seek(controls: &Controls) -> &'static str {
     match has_named_seek(controls) {
-        true => "; unless an earlier job has used the replay target, the subscription first seeks to it, which may give duplicates",
+        true => {
+            "; unless an earlier job has used the replay target, the subscription first seeks to it, which may give duplicates"
+        }
         false => "",
     }
 }
@@ -54,7 +56,8 @@ fn takeover(controls: &Controls, has_target: bool) -> String {
 /// One sentence for a change to a pipeline that is in state. `resumed_at` is the step that a resumed rollout is at.
 pub fn of_update(plan: &Plan, record: &Record, spec: &Spec, resumed_at: Option<Step>) -> String {
     let controls = &spec.controls;
-    let because = if plan.causes.is_empty() { String::new() } else { format!(" because of {}", and_list(&plan.causes)) };
+    let because =
+        if plan.causes.is_empty() { String::new() } else { format!(" because of {}", and_list(&plan.causes)) };
     let owed_seek = controls.replay().map_or("", |_| ", and any seek that `replay` still owes may give duplicates");
     if let Some((resumption, step)) = plan.resumes.as_ref().zip(resumed_at) {
         let rest = match resumption {
@@ -124,7 +127,9 @@ fn effects(steps: &[Step], controls: &Controls) -> String {
         Step::Launch(Start::Beside) => "runs a new job beside the old".to_owned(),
         Step::WatermarkGate(Duration::ZERO) => " until both pass the new one's start".to_owned(),
         Step::WatermarkGate(window) => format!(" until both pass a whole {} window", show(window)),
-        Step::Drain(Side::Old) if steps.contains(&Step::Launch(Start::Beside)) => ", then drains the old one".to_owned(),
+        Step::Drain(Side::Old) if steps.contains(&Step::Launch(Start::Beside)) => {
+            ", then drains the old one".to_owned()
+        }
         Step::Drain(Side::Old | Side::All) => "drains the job".to_owned(),
         Step::Drain(Side::New) => "drains the new job of an unfinished rollout".to_owned(),
         Step::Cancel(_) => "cancels the job".to_owned(),
@@ -207,7 +212,8 @@ pub fn conditions(plan: &Plan, record: &Record, spec: &Spec, resumed_at: Option<
     if let Some(health) = controls.health.as_ref().filter(|_| left.contains(&Step::HealthGate)) {
         lines.push(format!("The new job must stay healthy for {}.", show(health.period)));
         if matches!(start, Some(Start::Overlapping | Start::Beside)) {
-            lines.push("If it does not while the old job still runs, it is drained and the old job runs on.".to_owned());
+            lines
+                .push("If it does not while the old job still runs, it is drained and the old job runs on.".to_owned());
         }
     }
     if plan.resumes.is_some() || matches!(plan.action, Action::Create | Action::Replace) {

@@ -32,16 +32,29 @@ pub enum Next {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
     ValidateLaunch,
-    SnapshotJob { job: String },
+    SnapshotJob {
+        job: String,
+    },
     /// `replaces` says that an older snapshot has the name.
-    SnapshotSubscription { replaces: bool },
-    Stop { jobs: Vec<String>, how: Stop },
+    SnapshotSubscription {
+        replaces: bool,
+    },
+    Stop {
+        jobs: Vec<String>,
+        how: Stop,
+    },
     Seek,
     Launch,
     /// A launch that got no clear answer made this job.
     Track(Box<SeenJob>),
-    Rescale { job: String, fields: Vec<&'static str>, need: Need },
-    DeleteSnapshots { names: Vec<String> },
+    Rescale {
+        job: String,
+        fields: Vec<&'static str>,
+        need: Need,
+    },
+    DeleteSnapshots {
+        names: Vec<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::pipeline::config::experiments::Target;
 use super::gates::{Reading, WorkEvidence};
 use super::setback::Objection;
+use crate::pipeline::config::experiments::Target;
 use crate::pipeline::config::template::Metadata;
 use crate::pipeline::state::job::{JobState, SeenJob};
 use crate::pipeline::state::ownership::{ForeignJobs, SeenJobs};
@@ -22,22 +22,49 @@ pub enum Question {
     Drift,
     /// What the new job has in effect. The answer goes into the record.
     NewJobSettings,
-    OldJobEngine { job: String },
+    OldJobEngine {
+        job: String,
+    },
     Template,
     TemplateHash,
     CredentialExpiry,
     Target(Target),
-    LastStart { name: String },
+    LastStart {
+        name: String,
+    },
     LastLaunched,
-    RecentNamesakes { name: String, since: Timestamp },
-    Errors { job: String },
-    ErrorCount { job: String, most: u64 },
-    Work { job: String, since: Timestamp },
-    Series { job: String, metric: &'static str, since: Timestamp },
-    JobSnapshots { job: String },
-    SubscriptionTopic { name: String },
-    PubsubSnapshot { name: String },
-    Readers { subscription: String },
+    RecentNamesakes {
+        name: String,
+        since: Timestamp,
+    },
+    Errors {
+        job: String,
+    },
+    ErrorCount {
+        job: String,
+        most: u64,
+    },
+    Work {
+        job: String,
+        since: Timestamp,
+    },
+    Series {
+        job: String,
+        metric: &'static str,
+        since: Timestamp,
+    },
+    JobSnapshots {
+        job: String,
+    },
+    SubscriptionTopic {
+        name: String,
+    },
+    PubsubSnapshot {
+        name: String,
+    },
+    Readers {
+        subscription: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -174,7 +201,8 @@ impl Observation {
             since: job.since,
             ..SeenJob::default()
         });
-        let others = record.others.iter().map(|it| SeenJob { id: it.id.clone(), status: it.status, ..SeenJob::default() });
+        let others =
+            record.others.iter().map(|it| SeenJob { id: it.id.clone(), status: it.status, ..SeenJob::default() });
         Self {
             now: job.since.unwrap_or_default(),
             freshness: Freshness::Fresh,

@@ -25,7 +25,9 @@ pub fn no_such_target(target: &Target, record: &Record) -> Problem {
     let (Target::Id(given) | Target::Name(given)) = target;
     Problem::error(EXPERIMENTS, "The job to take over was not found")
         .cause(format!("`{given}` is no job of {} in {}.", record.project, record.region))
-        .fix("Correct the target. If it has served its purpose, put `update_strategy_parallel_job_update` in its place.")
+        .fix(
+            "Correct the target. If it has served its purpose, put `update_strategy_parallel_job_update` in its place.",
+        )
 }
 
 /// `name` is the configured one, of which the holder may have the green form.

@@ -29,7 +29,10 @@ pub enum Recovery {
     /// The rollout goes on within the time that it has left.
     Retry(Box<Rollout>),
     /// It takes other steps, which get the whole timeout and no less than `at_least`.
-    Turn { rollout: Box<Rollout>, at_least: Duration },
+    Turn {
+        rollout: Box<Rollout>,
+        at_least: Duration,
+    },
     GiveUp(Setback),
 }
 
@@ -45,7 +48,9 @@ pub fn recover(rollout: &Rollout, record: &Record, seen: &Observation, setback: 
     };
     retried.unwrap_or_else(|| match turn_back::after(view, setback) {
         // A job that is starting cannot be drained yet, and a short timeout must still leave time for that.
-        Ok(rollout) if matches!(rollout.purpose, Purpose::Abort(_)) => Recovery::Turn { rollout, at_least: 10 * MINUTE },
+        Ok(rollout) if matches!(rollout.purpose, Purpose::Abort(_)) => {
+            Recovery::Turn { rollout, at_least: 10 * MINUTE }
+        }
         Ok(rollout) => Recovery::Turn { rollout, at_least: Duration::ZERO },
         Err(setback) => Recovery::GiveUp(*setback),
     })
@@ -101,8 +106,18 @@ fn refused(view: View, request: &Request, objection: Objection, problem: &Proble
             (jobs.iter().all(can_pass) && !jobs.iter().any(is_futile)).then(|| {
                 let mut rollout = retrying(view, objection, soon, problem);
                 // A replacement cannot be drained while it waits for the old job's drain, which may be the late one.
-                let active: Vec<_> = view.record.job_ids().filter_map(|id| view.seen.job(id)).filter(|job| job.status.is_active()).collect();
-                if let Some(pause) = rollout.retry.as_mut().and_then(|retry| retry.pause.as_mut()).filter(|_| view.rollout.purpose == Purpose::Destroy) {
+                let active: Vec<_> = view
+                    .record
+                    .job_ids()
+                    .filter_map(|id| view.seen.job(id))
+                    .filter(|job| job.status.is_active())
+                    .collect();
+                if let Some(pause) = rollout
+                    .retry
+                    .as_mut()
+                    .and_then(|retry| retry.pause.as_mut())
+                    .filter(|_| view.rollout.purpose == Purpose::Destroy)
+                {
                     pause.on_timeout = steps::on_late_drain(view, &active);
                 }
                 Recovery::Retry(Box::new(rollout))
@@ -113,7 +128,10 @@ fn refused(view: View, request: &Request, objection: Objection, problem: &Proble
             skip(view, Some(Problem::warning("", summary).cause(format!("Job {job} refused them. {}", problem.cause))))
         }
         // The step before reports a new job that has stopped.
-        Request::Rescale { job, .. } if will_pass || (view.status(job) != Status::Running && view.rollout.course.as_ref()?.action.launches()) => {
+        Request::Rescale { job, .. }
+            if will_pass
+                || (view.status(job) != Status::Running && view.rollout.course.as_ref()?.action.launches()) =>
+        {
             retry(soon)
         }
         Request::Rescale { need: Need::Precaution, .. } if objection != Objection::Unavailable => skip(view, None),
@@ -154,19 +172,32 @@ fn launch_refused(view: View, objection: Objection, problem: &Problem) -> Option
     let name = view.spec.settings.name();
     let warning = match objection {
         Objection::TooSoon => return restart(view, REPLACEMENT_GAP, problem),
-        Objection::NameTaken | Objection::NoJobToReplace | Objection::NotYet => return restart(view, LIST_LAG / 2, problem),
+        Objection::NameTaken | Objection::NoJobToReplace | Objection::NotYet => {
+            return restart(view, LIST_LAG / 2, problem);
+        }
         // The job to update has stopped meanwhile, whichever words the service has for that.
-        Objection::Other if course.start() == Some(Start::InPlace) && old.is_none() && !course.is_resumed && was_stopped(view, course) => {
+        Objection::Other
+            if course.start() == Some(Start::InPlace)
+                && old.is_none()
+                && !course.is_resumed
+                && was_stopped(view, course) =>
+        {
             return restart(view, Duration::ZERO, problem);
         }
         Objection::Incompatible if course.action == Action::InPlace && view.controls.drains_if_incompatible() => {
-            Problem::warning("", format!("The update of {name} was incompatible, so the job was drained and launched anew"))
-                .cause(format!("The new job starts without the old one's state. {}", problem.cause))
+            Problem::warning(
+                "",
+                format!("The update of {name} was incompatible, so the job was drained and launched anew"),
+            )
+            .cause(format!("The new job starts without the old one's state. {}", problem.cause))
         }
         // Google's guides disagree on whether a stop-and-replace may change the name. If not, we run the same steps.
-        Objection::NeedsOverlap if course.action == Action::StopAndReplace && course.launch.handover.is_guarded_by_name() => {
-            Problem::warning("", format!("Dataflow refused a stop-and-replace under the new name {name}"))
-                .cause("The provider drained the old job and launched the new one instead, so the pause included the start.")
+        Objection::NeedsOverlap
+            if course.action == Action::StopAndReplace && course.launch.handover.is_guarded_by_name() =>
+        {
+            Problem::warning("", format!("Dataflow refused a stop-and-replace under the new name {name}")).cause(
+                "The provider drained the old job and launched the new one instead, so the pause included the start.",
+            )
         }
         Objection::Incompatible
         | Objection::NeedsOverlap
@@ -192,7 +223,8 @@ fn restart(view: View, delay: Duration, problem: &Problem) -> Option<Recovery> {
     if view.rollout.restarts >= MOST_RESTARTS || matches!(view.rollout.purpose, Purpose::Destroy | Purpose::Abort(_)) {
         return None;
     }
-    let mut rollout = Rollout { course: None, retry: None, restarts: view.rollout.restarts + 1, ..view.rollout.clone() };
+    let mut rollout =
+        Rollout { course: None, retry: None, restarts: view.rollout.restarts + 1, ..view.rollout.clone() };
     if !delay.is_zero() {
         rollout.retry = retrying(view, Objection::RateLimit, delay, problem).retry;
     }

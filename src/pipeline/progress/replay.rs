@@ -119,7 +119,12 @@ fn left_by_earlier_drain(view: View, replay: &Replay) -> Flow<Option<Seek>> {
 }
 
 /// Why a seek to a named target cannot work. `snapshot` is the target, if it is a snapshot and exists.
-pub fn obstacle(seek: &Seek, snapshot: Option<&PubsubSnapshot>, topic: Option<&String>, now: Timestamp) -> Option<Problem> {
+pub fn obstacle(
+    seek: &Seek,
+    snapshot: Option<&PubsubSnapshot>,
+    topic: Option<&String>,
+    now: Timestamp,
+) -> Option<Problem> {
     let (cause, fix) = match (&seek.target, snapshot) {
         (SeekTarget::Snapshot(name), None) => (
             format!("The snapshot {name} does not exist, or has expired."),

@@ -28,8 +28,12 @@ pub enum Objection {
 pub enum OnTimeout {
     #[default]
     Fail,
-    Cancel { jobs: Vec<String> },
-    Update { job: String },
+    Cancel {
+        jobs: Vec<String>,
+    },
+    Update {
+        job: String,
+    },
 }
 
 /// The request that was refused.
@@ -37,8 +41,13 @@ pub enum OnTimeout {
 pub enum Request {
     Read,
     Launch,
-    Stop { jobs: Vec<String> },
-    Rescale { job: String, need: Need },
+    Stop {
+        jobs: Vec<String>,
+    },
+    Rescale {
+        job: String,
+        need: Need,
+    },
     /// A snapshot or a seek.
     Once,
     DeleteSnapshot,

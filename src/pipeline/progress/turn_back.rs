@@ -18,10 +18,13 @@ pub(super) fn after(view: View, setback: Setback) -> Result<Box<Rollout>, Box<Se
     match &view.rollout.purpose {
         Purpose::Release => abort(view, &setback).map_or_else(|| roll_back(view, setback), Ok),
         // The old job stopped before the abort was over.
-        Purpose::Abort(first) if setback.reason == Reason::BadRelease => {
-            roll_back(view, Setback { reason: Reason::BadRelease, problem: first.problem.clone().adding(&setback.problem.cause) })
+        Purpose::Abort(first) if setback.reason == Reason::BadRelease => roll_back(
+            view,
+            Setback { reason: Reason::BadRelease, problem: first.problem.clone().adding(&setback.problem.cause) },
+        ),
+        Purpose::Destroy | Purpose::Abort(_) | Purpose::Rollback(_) => {
+            Err(Box::new(final_words(view.rollout, setback)))
         }
-        Purpose::Destroy | Purpose::Abort(_) | Purpose::Rollback(_) => Err(Box::new(final_words(view.rollout, setback))),
     }
 }
 
@@ -38,7 +41,8 @@ fn abort(view: View, setback: &Setback) -> Option<Box<Rollout>> {
         Start::Fresh | Start::InPlace | Start::AfterDrain => false,
     };
     let (old, new) = (view.live(course.old.as_ref())?, view.live(course.new.as_ref()).filter(|_| is_called_for)?);
-    let mut abort = Course { new: Some(new.id.clone()), ..Course::new(Action::Abort, view.controls, Some(old.id.clone())) };
+    let mut abort =
+        Course { new: Some(new.id.clone()), ..Course::new(Action::Abort, view.controls, Some(old.id.clone())) };
     // The configuration is still that of the release.
     abort.steps.retain(|step| !matches!(step, Step::Rescale(_)));
     let purpose = Purpose::Abort(Box::new(setback.clone()));
@@ -48,11 +52,17 @@ fn abort(view: View, setback: &Setback) -> Option<Box<Rollout>> {
 fn roll_back(view: View, setback: Setback) -> Result<Box<Rollout>, Box<Setback>> {
     let View { record, spec, controls, rollout, .. } = view;
     let has_drained_job = record.progress.drained.is_some() && !record.may_be_active();
-    let is_called_for = is_bad_release(&setback.reason) || (has_drained_job && matches!(setback.reason, Reason::Refused(..)));
+    let is_called_for =
+        is_bad_release(&setback.reason) || (has_drained_job && matches!(setback.reason, Reason::Refused(..)));
     let old_job_runs = record.unfinished.is_none() && !record.job.status.is_over();
-    let is_same_release = record.deployed == spec.settings && record.running_template() == record.deployed_template.as_ref();
+    let is_same_release =
+        record.deployed == spec.settings && record.running_template() == record.deployed_template.as_ref();
     let may_launch = rollout.reviewed.plan.action.launches();
-    if !(controls.rollback && is_called_for && may_launch) || old_job_runs || record.deployed.0.is_empty() || is_same_release {
+    if !(controls.rollback && is_called_for && may_launch)
+        || old_job_runs
+        || record.deployed.0.is_empty()
+        || is_same_release
+    {
         return Err(Box::new(setback));
     }
     if let Some(obstacle) = record.rollback_obstacle(&spec.settings) {

@@ -1,8 +1,8 @@
 //! What runs, and what is remembered of it between runs.
 
 pub mod findings;
-pub mod readback;
 pub mod job;
 pub mod ownership;
+pub mod readback;
 pub mod record;
 pub mod situation;

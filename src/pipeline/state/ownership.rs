@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::pipeline::job::settings::{GREEN_SUFFIX, Settings};
 use super::job::{JobState, SeenJob};
 use super::record::{Current, Other, OverlapEnd, Record, Role, Status};
 use crate::pipeline::job::labels::{LaunchDigest, LaunchLabels};
+use crate::pipeline::job::settings::{GREEN_SUFFIX, Settings};
 use crate::pipeline::values::time::later;
 
 /// How long a new job may be missing from lists.
@@ -81,7 +81,9 @@ pub fn classify(record: &mut Record, seen: &SeenJobs, now: Timestamp) -> Foreign
     let (mut others, mut foreign) = (Vec::new(), ForeignJobs::default());
     for job in seen.jobs.iter().filter(|job| job.status.is_active() && !record.is_current(&job.id)) {
         match rule.role(job, current) {
-            Some(role) => others.push(Other { id: job.id.clone(), role, release: rule.release(job), status: job.status }),
+            Some(role) => {
+                others.push(Other { id: job.id.clone(), role, release: rule.release(job), status: job.status })
+            }
             None => foreign.active.push(job.clone()),
         }
     }

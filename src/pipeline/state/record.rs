@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-pub use super::job::Status;
 use super::findings::Findings;
-use crate::pipeline::values::links::Place;
+pub use super::job::Status;
 use super::job::{JobState, SeenJob};
 use crate::pipeline::job::fields;
 use crate::pipeline::job::labels::{self, LaunchDigest};
 use crate::pipeline::job::mode::Mode;
 use crate::pipeline::job::settings::{Settings, impact_of};
+use crate::pipeline::values::links::Place;
 
 /// The job that stands for the pipeline now.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -264,7 +264,9 @@ impl Record {
             && self.compared_job != self.job.id;
         // While the old job runs, a plan must be able to tell that a configuration has been reverted to it.
         let is_exact = self.trust == Trust::Exact && self.drift.keys().all(|key| is_in_flight(key));
-        if let Some(old) = self.others.iter_mut().find(|other| is_exact && self.deployed_job.as_ref() == Some(&other.id)) {
+        if let Some(old) =
+            self.others.iter_mut().find(|other| is_exact && self.deployed_job.as_ref() == Some(&other.id))
+        {
             old.release = Some(LaunchDigest::of(&self.deployed, self.deployed_template.clone(), self.replayed.clone()));
         }
         if !is_unread {
@@ -298,10 +300,12 @@ impl Record {
     pub fn rollback_obstacle(&self, wanted: &Settings) -> Option<&'static str> {
         if self.trust != Trust::Exact {
             Some("the job was launched by something else, so not all of its settings are known")
-        } else if !self.drift.keys().all(|key| is_in_flight(key))
-        {
+        } else if !self.drift.keys().all(|key| is_in_flight(key)) {
             Some("the job was updated outside Terraform, so not all of its settings are known")
-        } else if self.is_flex() && self.outside_job.is_some() && [&self.deployed_job, &self.compared_job].contains(&&self.outside_job) {
+        } else if self.is_flex()
+            && self.outside_job.is_some()
+            && [&self.deployed_job, &self.compared_job].contains(&&self.outside_job)
+        {
             Some("the job was updated outside Terraform, and does not report its template")
         } else if self.template_was_overwritten() {
             Some("its template has been overwritten since it was launched")

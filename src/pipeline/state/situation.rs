@@ -1,8 +1,8 @@
 //! What became of a pipeline's jobs, in words.
 
-use crate::pipeline::values::problem::Problem;
 use super::job::JobState;
 use super::record::{OverlapEnd, Record, Role, Status};
+use crate::pipeline::values::problem::Problem;
 use crate::pipeline::values::time::show_time;
 
 /// `running`, `drained`.

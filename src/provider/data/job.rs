@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use crate::pipeline::progress::observation::SAMPLE_LOOKBACK;
 use super::{Question, summary};
 use crate::google::JobMessage;
 use crate::pipeline::job::mode::Mode;
 use crate::pipeline::progress::gates::Reading;
+use crate::pipeline::progress::observation::SAMPLE_LOOKBACK;
 use crate::pipeline::values::duration::{HOUR, show};
 use crate::pipeline::values::input::Reader;
 use crate::pipeline::values::problem::Problem;

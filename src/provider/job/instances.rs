@@ -45,7 +45,11 @@ impl Named {
 }
 
 pub fn as_replaced(record: &Record, applied: &Spec) -> Replaced {
-    Replaced { name: record.job.name.clone(), jobs: record.job_ids().cloned().collect(), deletion: applied.controls.deletion }
+    Replaced {
+        name: record.job.name.clone(),
+        jobs: record.job_ids().cloned().collect(),
+        deletion: applied.controls.deletion,
+    }
 }
 
 impl Instances {
@@ -56,7 +60,9 @@ impl Instances {
     /// `applied` is the spec in state, here and below.
     pub fn note_read(&self, record: &Record, applied: &Spec) {
         let replaced = as_replaced(record, applied);
-        self.with(location(record), applied.settings.name(), |named| named.in_state.insert(record.owner.clone(), replaced));
+        self.with(location(record), applied.settings.name(), |named| {
+            named.in_state.insert(record.owner.clone(), replaced)
+        });
     }
 
     pub fn note_update(&self, record: &Record, applied: &Spec) {

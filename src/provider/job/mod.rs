@@ -43,7 +43,12 @@ impl JobResource {
     pub fn new(context: Arc<Context>) -> Self {
         let attributes = schema::schema().block.attributes.into_iter();
         let outputs = attributes.filter(|(_, attribute)| attribute.constraint == AttributeConstraint::Computed);
-        Self { context, outputs: outputs.map(|(name, _)| name).collect(), names: Names::default(), instances: Instances::default() }
+        Self {
+            context,
+            outputs: outputs.map(|(name, _)| name).collect(),
+            names: Names::default(),
+            instances: Instances::default(),
+        }
     }
 
     fn with_defaults(&self, mut arguments: Object) -> Object {

@@ -1,7 +1,7 @@
 //! Turns the planner's decision into planned attributes and warnings.
 
-use super::instances::as_replaced;
 use super::attributes::{self, JOB_TYPE, OF_A_ROLLOUT, OF_THE_JOB};
+use super::instances::as_replaced;
 use super::place::keep_place;
 use super::schema::{ACTION, SUMMARY};
 use super::{JobResource, Stored};
@@ -15,8 +15,8 @@ use crate::pipeline::plan::cautions;
 use crate::pipeline::plan::changes::Unknowns;
 use crate::pipeline::plan::planner::{self, Plan};
 use crate::pipeline::plan::steps::Step;
-use crate::pipeline::progress::next;
 use crate::pipeline::plan::summary;
+use crate::pipeline::progress::next;
 use crate::pipeline::state::record::{Record, Status, Trust};
 use crate::pipeline::values::problem::Problem;
 use crate::plugin::value::{Dynamic, Object, Value, is_wholly_known};
@@ -51,8 +51,10 @@ impl JobResource {
         let named_place = location.as_ref().filter(|_| !spec.is_unknown(fields::NAME));
         let replaced = named_place.map(|place| self.instances.note_create(place, spec.settings.name()));
         let replaced = replaced.transpose().or_report(diags)?.flatten();
-        let (template, needs) =
-            tokio::join!(self.check_launch(location.as_ref(), &spec), self.check_create(location.as_ref(), &spec, replaced));
+        let (template, needs) = tokio::join!(
+            self.check_launch(location.as_ref(), &spec),
+            self.check_create(location.as_ref(), &spec, replaced)
+        );
         report(diags, template.into_iter().chain(needs).chain(cautions::of_create(&spec)));
         forget(&mut planned, OF_THE_JOB.into_iter().chain(OF_A_ROLLOUT).chain(["owner_id"]));
         let summary = known_if(has_certain_words(&planned, &spec), summary::of_create(&spec.controls));
@@ -103,8 +105,10 @@ impl JobResource {
         let spec = if plan.action == Action::Replace { stopping_as(&applied.controls, spec) } else { spec };
         let resumed_at = next::resumed_at(&plan, record, &spec);
         let summary = summary::of_update(&plan, record, &spec, resumed_at);
-        let has_certain_summary =
-            is_certain && plan == least && has_certain_words(&planned, &spec) && (resumed_at.is_none() || is_wholly_known);
+        let has_certain_summary = is_certain
+            && plan == least
+            && has_certain_words(&planned, &spec)
+            && (resumed_at.is_none() || is_wholly_known);
         planned.extend(object([
             (ACTION, known_if(is_certain, plan.name())),
             (SUMMARY, known_if(has_certain_summary, summary.as_str())),
@@ -115,7 +119,10 @@ impl JobResource {
         } else if record.job.status != Status::Running || is_same(&planned, prior) {
             forget(&mut planned, ["state"]);
         }
-        if may_change_job(&plan, record, &spec) || may_change_job(&least, record, &spec) || (plan.resumes.is_some() && !is_wholly_known) {
+        if may_change_job(&plan, record, &spec)
+            || may_change_job(&least, record, &spec)
+            || (plan.resumes.is_some() && !is_wholly_known)
+        {
             forget(&mut planned, OF_THE_JOB);
         }
         if plan.launches() {
@@ -189,7 +196,14 @@ fn stopping_as(applied: &Controls, mut spec: Spec) -> Spec {
     spec
 }
 
-fn announcement(plan: &Plan, record: &Record, spec: &Spec, resumed_at: Option<Step>, summary: String, is_certain: bool) -> Problem {
+fn announcement(
+    plan: &Plan,
+    record: &Record,
+    spec: &Spec,
+    resumed_at: Option<Step>,
+    summary: String,
+    is_certain: bool,
+) -> Problem {
     let what = if plan.action == Action::Replace { "destroy, then create" } else { plan.name() };
     let proviso = if is_certain { "" } else { summary::proviso(plan, spec) };
     Problem::warning("", format!("Rollout of {}: {what}", record.job.name))

@@ -117,8 +117,12 @@ fn controls() -> Vec<Declared> {
             Bool,
             "Do not wait for an old or destroyed job to end. An old job stays in `other_job_ids` until it does.",
         ),
-        defaulted("create_ignore_already_exists", Bool, "At create, keep a running job of this name as it is if it has these settings, and otherwise replace it as \
- `create_or_update_job` does. A job that this provider launched for another resource is refused."),
+        defaulted(
+            "create_ignore_already_exists",
+            Bool,
+            "At create, keep a running job of this name as it is if it has these settings, and otherwise replace it as \
+ `create_or_update_job` does. A job that this provider launched for another resource is refused.",
+        ),
     ]
 }
 

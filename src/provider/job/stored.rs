@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::provider::values::text;
 use super::attributes;
 use crate::pipeline::job::settings::Settings;
 use crate::pipeline::state::record::Record;
 use crate::pipeline::values::problem::Problem;
 use crate::plugin::Private;
 use crate::plugin::value::{Object, Value};
+use crate::provider::values::text;
 
 const FORMAT: u64 = 1;
 

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
-use crate::pipeline::state::ownership::owner_of;
 use super::prefetch::Demand;
 use super::ttl::{FOREVER, ONE_PLAN, TtlCache};
 use crate::google::{self, Google, Job, JobFilter, Location};
+use crate::pipeline::state::ownership::owner_of;
 use crate::rollout::read::jobs;
 
 pub const PARALLEL_READS: usize = 32;
@@ -63,8 +63,10 @@ impl Regions {
 
     /// The same for queued jobs, which a region's own list may leave out.
     pub async fn queued(&self, location: &Location, names: &[String]) -> google::Result<Vec<String>> {
-        let fetch = async { Ok(index(self.google.queued_jobs(location).await?.into_iter().map(|job| (job.name, job.id)))) };
-        let by_name = self.queued.get(location.clone(), ONE_PLAN, fetch).await.inspect_err(|_| self.forget_queued(location))?;
+        let fetch =
+            async { Ok(index(self.google.queued_jobs(location).await?.into_iter().map(|job| (job.name, job.id)))) };
+        let by_name =
+            self.queued.get(location.clone(), ONE_PLAN, fetch).await.inspect_err(|_| self.forget_queued(location))?;
         Ok(names.iter().filter_map(|name| by_name.get(name)).flatten().cloned().collect())
     }
 

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use crate::google::{self, Launch, LaunchTemplate};
+use crate::pipeline::config::experiments::Replacement;
 use crate::pipeline::job::labels::{LaunchDigest, LaunchLabels, name_hash};
 use crate::pipeline::job::settings::TemplateKind;
 use crate::pipeline::job::size::{LARGEST_REQUEST, too_large};
-use crate::pipeline::config::experiments::Replacement;
 use crate::pipeline::plan::steps::Start;
 use crate::pipeline::progress::course::Course;
 use crate::pipeline::progress::request::{self, Context, Handover};
@@ -103,7 +103,10 @@ pub async fn launch(operation: &mut Operation<'_>) -> Result<()> {
     };
     match answer {
         Ok(job) => {
-            let seen = SeenJob { labels: labels.labels().into_iter().map(|(key, value)| (key.to_owned(), value)).collect(), ..jobs::seen(&job) };
+            let seen = SeenJob {
+                labels: labels.labels().into_iter().map(|(key, value)| (key.to_owned(), value)).collect(),
+                ..jobs::seen(&job)
+            };
             track(operation, &seen);
             Ok(check_region(&operation.location, job.location.as_deref())?)
         }

@@ -21,7 +21,9 @@ pub async fn execute(operation: &mut Operation<'_>, command: Command) -> Result<
     let (result, request, ends_step) = match command {
         Command::ValidateLaunch => (launch::validate(operation).await, Request::Read, true),
         Command::SnapshotJob { job } => (snapshot_job(operation, &job).await, Request::Once, false),
-        Command::SnapshotSubscription { replaces } => (pubsub::snapshot(operation, replaces).await, Request::Read, true),
+        Command::SnapshotSubscription { replaces } => {
+            (pubsub::snapshot(operation, replaces).await, Request::Read, true)
+        }
         Command::Stop { jobs, how } => match stop::stop(operation, jobs, how).await {
             Ok(()) => (Ok(()), Request::Read, false),
             Err((failure, jobs)) => (Err(failure), Request::Stop { jobs }, false),
@@ -32,7 +34,9 @@ pub async fn execute(operation: &mut Operation<'_>, command: Command) -> Result<
             launch::track(operation, &job);
             (Ok(()), Request::Read, false)
         }
-        Command::Rescale { job, fields, need } => (rescale(operation, &job, &fields).await, Request::Rescale { job, need }, true),
+        Command::Rescale { job, fields, need } => {
+            (rescale(operation, &job, &fields).await, Request::Rescale { job, need }, true)
+        }
         Command::DeleteSnapshots { names } => (pubsub::delete(operation, &names).await, Request::DeleteSnapshot, true),
     };
     (operation.seen.facts, operation.seen.freshness) = (Facts::default(), Freshness::Outdated);

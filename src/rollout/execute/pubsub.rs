@@ -15,7 +15,9 @@ fn owed_seek(operation: &Operation) -> Option<Seek> {
 
 /// `replaces` says that an older snapshot has the name.
 pub async fn snapshot(operation: &mut Operation<'_>, replaces: bool) -> Result<()> {
-    let Some(Seek { subscription, target: SeekTarget::Snapshot(name), .. }) = owed_seek(operation) else { return Ok(()) };
+    let Some(Seek { subscription, target: SeekTarget::Snapshot(name), .. }) = owed_seek(operation) else {
+        return Ok(());
+    };
     if replaces {
         delete(operation, std::slice::from_ref(&name)).await?;
     }

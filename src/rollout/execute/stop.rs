@@ -18,10 +18,14 @@ pub async fn stop(operation: &mut Operation<'_>, jobs: Vec<String>, how: Stop) -
     };
     waiter.begin(format!("asking job {} to {verb}", and_list(&jobs)));
     // Noted first, because the answer may never come.
-    if let Some(course) = rollout.course.as_ref().filter(|course| course.old.as_ref().is_some_and(|old| jobs.contains(old))) {
+    if let Some(course) =
+        rollout.course.as_ref().filter(|course| course.old.as_ref().is_some_and(|old| jobs.contains(old)))
+    {
         course.note_drain(record);
     }
-    let answers = join_all(jobs.iter().map(|id| waiter.ask(|| google.request_state(location, id, request))).collect::<Vec<_>>()).await;
+    let answers =
+        join_all(jobs.iter().map(|id| waiter.ask(|| google.request_state(location, id, request))).collect::<Vec<_>>())
+            .await;
     let mut refused: Option<(Failure, Vec<String>)> = None;
     for (id, answer) in jobs.into_iter().zip(answers) {
         if let Err(failure) = answer {

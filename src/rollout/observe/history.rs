@@ -29,7 +29,12 @@ pub async fn last_start(google: &Google, location: &Location, name: &str) -> goo
 }
 
 /// The jobs of that name that were made from `since` on, oldest first.
-pub async fn recent(google: &Google, location: &Location, name: &str, since: Timestamp) -> google::Result<Vec<SeenJob>> {
+pub async fn recent(
+    google: &Google,
+    location: &Location,
+    name: &str,
+    since: Timestamp,
+) -> google::Result<Vec<SeenJob>> {
     // A job that leaves the queue between the two lists is in the second.
     let mut listed = google.queued_jobs(location).await?;
     listed.extend(google.list_jobs(location, JobFilter::All, Some(name)).await?);

@@ -35,7 +35,8 @@ pub async fn read(operation: &mut Operation<'_>, scope: Scope) -> Result<()> {
     seen.now = earlier(google.now(), started.elapsed());
     seen.began.get_or_insert(seen.now);
     seen.foreign = classify(record, &found, seen.now);
-    seen.ended.extend(found.jobs.iter().filter(|job| job.status == Status::Ended).map(|job| (job.id.clone(), job.clone())));
+    seen.ended
+        .extend(found.jobs.iter().filter(|job| job.status == Status::Ended).map(|job| (job.id.clone(), job.clone())));
     seen.lasting.has_searched_region |= search.in_region;
     (seen.jobs, seen.freshness) = (found, Freshness::Fresh);
     Ok(())
@@ -50,7 +51,8 @@ pub async fn poll(operation: &mut Operation<'_>, needs_lists: bool) -> Result<()
         return read(operation, Scope::KnownNames).await;
     }
     let started = Instant::now();
-    let polled = waiter.ask(|| try_join_all(ids.iter().map(|id| jobs::find(google, location, id)).collect::<Vec<_>>())).await?;
+    let polled =
+        waiter.ask(|| try_join_all(ids.iter().map(|id| jobs::find(google, location, id)).collect::<Vec<_>>())).await?;
     let is_unchanged = ids.iter().zip(polled).all(|(id, job)| job.as_ref().map(jobs::seen).as_ref() == seen.job(id));
     seen.now = earlier(google.now(), started.elapsed());
     seen.freshness = if is_unchanged { Freshness::Polled } else { Freshness::Outdated };

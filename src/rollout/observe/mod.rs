@@ -38,14 +38,19 @@ pub async fn answer(operation: &mut Operation<'_>, question: Question) -> Result
             let path = rollout.spec.settings.template().map_or("", |(_, path)| path);
             facts.template_hash = Some(waiter.bound(waiter.cloud.templates.fresh_hash(path)).await?);
         }
-        Question::CredentialExpiry => facts.credential_expiry = Some(waiter.bound(google.credentials_expire_at()).await?),
-        Question::Target(target) => facts.target = Some(waiter.ask(|| history::target(google, location, &target)).await?),
+        Question::CredentialExpiry => {
+            facts.credential_expiry = Some(waiter.bound(google.credentials_expire_at()).await?)
+        }
+        Question::Target(target) => {
+            facts.target = Some(waiter.ask(|| history::target(google, location, &target)).await?)
+        }
         Question::LastStart { name } => {
             seen.lasting.last_start = Some(waiter.ask(|| history::last_start(google, location, &name)).await?);
         }
         Question::LastLaunched => {
             let (name, may_have_moved) = (rollout.spec.settings.name(), record.job.id.is_none());
-            facts.last_launched = Some(waiter.ask(|| history::last_launched(google, location, name, may_have_moved)).await?);
+            facts.last_launched =
+                Some(waiter.ask(|| history::last_launched(google, location, name, may_have_moved)).await?);
         }
         Question::RecentNamesakes { name, since } => {
             facts.recent_namesakes = Some(waiter.ask(|| history::recent(google, location, &name, since)).await?);
@@ -55,7 +60,8 @@ pub async fn answer(operation: &mut Operation<'_>, question: Question) -> Result
             operation.seen.facts.errors.insert(job, errors);
         }
         Question::ErrorCount { job, most } => {
-            facts.error_count = Some(waiter.ask(|| google.count_error_messages(location, &job, most.saturating_add(1))).await?);
+            facts.error_count =
+                Some(waiter.ask(|| google.count_error_messages(location, &job, most.saturating_add(1))).await?);
         }
         Question::Work { job, since } => {
             let evidence = work::evidence(waiter, location, &job, since).await?;

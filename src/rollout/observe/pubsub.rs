@@ -34,9 +34,12 @@ async fn reader(google: &Google, project: &str, subscription: &str, listed: Job)
         Ok(job) => {
             let described = jobs::readback(&job);
             let is_name_part = |letter: char| letter.is_ascii_alphanumeric() || "-_.~+%/:".contains(letter);
-            let names_it = |value: &str| value.split(|letter| !is_name_part(letter)).any(|word| word.ends_with(subscription));
+            let names_it =
+                |value: &str| value.split(|letter| !is_name_part(letter)).any(|word| word.ends_with(subscription));
             if described.settings.entries(PARAMETERS).any(|(_, value)| names_it(value)) {
-                return Ok(Some(Reader { job: jobs::seen(&job), unreadable: None }).filter(|it| it.job.status.is_active()));
+                return Ok(
+                    Some(Reader { job: jobs::seen(&job), unreadable: None }).filter(|it| it.job.status.is_active())
+                );
             }
             if described.has_options() && job.state != JobState::Queued {
                 return Ok(None);

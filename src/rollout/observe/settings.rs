@@ -70,7 +70,8 @@ pub async fn note_new_job(operation: &mut Operation<'_>) -> Result<()> {
     }
     record.scaling_seen.0.extend(drift::launch_scaling(&described).0);
     record.scaled_at = Some(google.now());
-    let mut disagreements = described.disagreements(&spec.settings, spec.settings.place(&record.project, &record.region));
+    let mut disagreements =
+        described.disagreements(&spec.settings, spec.settings.place(&record.project, &record.region));
     // The next step sends a limit that was edited after the launch.
     disagreements.retain(|(key, _)| *key != fields::MAX_WORKERS || launched.contains(&id));
     if !disagreements.is_empty() {

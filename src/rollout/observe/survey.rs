@@ -52,7 +52,8 @@ pub async fn survey(cloud: &Cloud, record: &Record, search: &Search<'_>) -> goog
     let names = names_in_use(record, search);
     let (mut found, namesakes, strays) =
         tokio::try_join!(fetch(asked.clone()), active_under(cloud, location, &names, search), owned(search.in_region))?;
-    let is_over = record.job.id.as_ref().is_some_and(|id| found.iter().all(|job| job.id != *id || jobs::status(job).is_over()));
+    let is_over =
+        record.job.id.as_ref().is_some_and(|id| found.iter().all(|job| job.id != *id || jobs::status(job).is_over()));
     // After a rename, an update of the old job comes under the old name.
     let former_names = found.iter().map(|job| job.name.clone()).filter(|name| !names.contains(name)).collect();
     let (former, successors) = tokio::try_join!(active_under(cloud, location, &former_names, search), owned(is_over))?;
@@ -110,10 +111,12 @@ async fn active_under(
         if search.is_cached {
             return cloud.regions.namesakes(location, &names).await;
         }
-        let lists: Vec<_> = names.iter().map(|name| cloud.google.list_jobs(location, JobFilter::Active, Some(name))).collect();
+        let lists: Vec<_> =
+            names.iter().map(|name| cloud.google.list_jobs(location, JobFilter::Active, Some(name))).collect();
         Ok(try_join_all(lists).await?.into_iter().flatten().map(|job| job.id).collect())
     };
-    let queued = async { if search.among_queued { cloud.regions.queued(location, &names).await } else { Ok(Vec::new()) } };
+    let queued =
+        async { if search.among_queued { cloud.regions.queued(location, &names).await } else { Ok(Vec::new()) } };
     let (listed, queued) = tokio::try_join!(listed, queued)?;
     Ok([listed, queued].concat())
 }

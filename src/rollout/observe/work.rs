@@ -16,7 +16,10 @@ pub async fn evidence(waiter: &Waiter<'_>, location: &Location, job: &str, since
         Err(error) => evidence.unreadable.push(format!("Its messages could not be read: {error}")),
     }
     if evidence.message.is_none() {
-        match waiter.ask(|| unless_denied(metrics::series(google, &location.project, job, WATERMARK_AGE, since))).await? {
+        match waiter
+            .ask(|| unless_denied(metrics::series(google, &location.project, job, WATERMARK_AGE, since)))
+            .await?
+        {
             Ok(series) => evidence.watermark_ages = series.concat(),
             Err(error) => evidence.unreadable.push(format!("Its metrics could not be read: {error}")),
         }

@@ -23,7 +23,10 @@ pub async fn read(google: &Google, location: &Location, id: &str, spec: &Spec, s
         Ok(messages) if messages.is_empty() => return JobErrors::default(),
         Ok(messages) => messages,
         Err(error) => {
-            return JobErrors { quoted: format!("\n\nIts messages could not be read: {error}"), ..JobErrors::default() };
+            return JobErrors {
+                quoted: format!("\n\nIts messages could not be read: {error}"),
+                ..JobErrors::default()
+            };
         }
     };
     let censor = Censor::read(google, location, id, spec, sender).await;
@@ -35,7 +38,8 @@ pub async fn read(google: &Google, location: &Location, id: &str, spec: &Spec, s
             texts.push(&message.text);
         }
     }
-    let quotes: Option<String> = texts.iter().map(|text| Some(format!("\n- {}", shortened(&censor.show(text)?)))).collect();
+    let quotes: Option<String> =
+        texts.iter().map(|text| Some(format!("\n- {}", shortened(&censor.show(text)?)))).collect();
     let mut quoted = quotes.map_or_else(|| format!("\n\n{WITHHELD}"), |quotes| format!("\n\nDataflow says:{quotes}"));
     if texts.iter().any(|text| LAUNCHER_FAILURES.iter().any(|words| text.contains(words))) {
         quoted.push_str(&launcher_log(google, location, id, spec, &censor).await);
@@ -67,5 +71,8 @@ async fn launcher_log(google: &Google, location: &Location, id: &str, spec: &Spe
     };
     let lines: Vec<&str> = log.lines().filter(|line| !line.trim().is_empty()).collect();
     let last = lines[lines.len().saturating_sub(MOST_QUOTED_LOG_LINES)..].iter();
-    format!("\n\nThe launcher's log, {path}, ends:\n{}", last.map(|line| format!("\n  {}", shortened(line))).collect::<String>())
+    format!(
+        "\n\nThe launcher's log, {path}, ends:\n{}",
+        last.map(|line| format!("\n  {}", shortened(line))).collect::<String>()
+    )
 }

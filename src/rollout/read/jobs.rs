@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use crate::google::{self, Google, Job, JobFilter, JobState, JobType, Location, View};
 use crate::pipeline::job::labels::LaunchLabels;
+use crate::pipeline::state::job::SeenJob;
 use crate::pipeline::state::readback::{Description, Readback};
 use crate::pipeline::state::record::{Record, Status};
-use crate::pipeline::state::job::SeenJob;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
 const SUMMARY_ATTEMPTS: u32 = 4;

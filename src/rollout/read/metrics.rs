@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 
-use crate::pipeline::progress::observation::SAMPLE_LOOKBACK;
 use crate::google::{self, Google, Sample};
 use crate::pipeline::progress::gates::{self, Reading};
+use crate::pipeline::progress::observation::SAMPLE_LOOKBACK;
 use crate::pipeline::values::time::earlier;
 
 /// The metric's series from `start` until now.
@@ -15,7 +15,8 @@ pub async fn series(
     metric: &str,
     start: Timestamp,
 ) -> google::Result<Vec<Vec<Reading>>> {
-    let readings = |samples: Vec<Sample>| samples.into_iter().map(|Sample { time, value }| Reading { time, value }).collect();
+    let readings =
+        |samples: Vec<Sample>| samples.into_iter().map(|Sample { time, value }| Reading { time, value }).collect();
     match google.job_series(project, id, metric, start, google.now().max(start)).await {
         // Monitoring does not know a metric that the project has never written.
         Err(error) if error.is_not_found() => Ok(Vec::new()),

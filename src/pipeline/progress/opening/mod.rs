@@ -96,7 +96,11 @@ pub fn replacement(view: View, action: Action, old: String, name: String) -> Cou
         }
     };
     let replay_mark = if seek.is_some() { replay::mark_after_gap(view) } else { replay::inherited_mark(view) };
-    Course { launch: LaunchIntent { name, handover, replay_mark }, seek, ..Course::new(action, view.controls, Some(old)) }
+    Course {
+        launch: LaunchIntent { name, handover, replay_mark },
+        seek,
+        ..Course::new(action, view.controls, Some(old))
+    }
 }
 
 /// Goes on once the pipeline has one running job or none.
@@ -124,7 +128,10 @@ fn clear_the_way(view: View) -> Flow {
 
 fn warn_if_ended_since_plan(view: View) -> Flow {
     let rollout = view.rollout;
-    if rollout.purpose != Purpose::Release || rollout.reviewed.plan.action == Action::Create || !rollout.stops.is_empty() {
+    if rollout.purpose != Purpose::Release
+        || rollout.reviewed.plan.action == Action::Create
+        || !rollout.stops.is_empty()
+    {
         return Continue(());
     }
     let summary = format!("The job of {} ended after the plan was made", view.spec.settings.name());

@@ -36,7 +36,8 @@ pub fn check(view: View, needed: &Plan) -> Flow {
 fn check_jobs(view: View, needed: &Plan) -> Flow {
     let (record, reviewed) = (view.record, &view.rollout.reviewed);
     let is_own_launch = record.unfinished.as_ref().is_some_and(|release| !release.is_changed_outside());
-    if let Some(job) = view.live(record.job.id.as_ref()).filter(|it| !reviewed.jobs.contains(&it.id) && !is_own_launch) {
+    if let Some(job) = view.live(record.job.id.as_ref()).filter(|it| !reviewed.jobs.contains(&it.id) && !is_own_launch)
+    {
         return refuse(out_of_date(format!(
             "Job {} has replaced the pipeline's job outside Terraform since the plan was made, and this apply would \
              undo that.\n{}",
@@ -65,7 +66,9 @@ fn check_jobs(view: View, needed: &Plan) -> Flow {
         return Continue(());
     }
     match name_holder {
-        Some(job) => refuse(out_of_date(format!("Job {}, which is someone else's, has taken the pipeline's place.", job.id))),
+        Some(job) => {
+            refuse(out_of_date(format!("Job {}, which is someone else's, has taken the pipeline's place.", job.id)))
+        }
         None => refuse(out_of_date(format!(
             "The plan was for `{}`, but the pipeline's jobs have changed since it was made.",
             planned.name()

@@ -80,7 +80,9 @@ pub fn await_name<'a>(view: View<'a>, name: &str, may_take: impl Fn(&SeenJob) ->
     let why = match holders[..] {
         [] => return Continue(None),
         [holder] if holder.status == Status::Running => return Continue(Some(holder)),
-        [holder] if holder.status == Status::Paused => return refuse(problems::paused(&format!("{} ({name})", holder.id))),
+        [holder] if holder.status == Status::Paused => {
+            return refuse(problems::paused(&format!("{} ({name})", holder.id)));
+        }
         // An update of a draining job would go on draining, and one of a starting job is undocumented.
         [holder] => format!("waiting for job {}, which has the name {name}, to start or end", holder.id),
         [_, _, ..] => {

@@ -29,7 +29,9 @@ fn working_since<'a>(view: View<'a>, job: &SeenJob) -> Flow<Result<Timestamp, &'
 }
 
 pub fn health(view: View, course: &Course) -> Flow {
-    let (Some(health), Some(job)) = (&view.controls.health, view.live(course.new.as_ref())) else { return Continue(()) };
+    let (Some(health), Some(job)) = (&view.controls.health, view.live(course.new.as_ref())) else {
+        return Continue(());
+    };
     if view.record.progress.passed_gate == course.new {
         return Continue(());
     }
@@ -39,10 +41,12 @@ pub fn health(view: View, course: &Course) -> Flow {
         let quoted = &view.errors(&job.id)?.quoted;
         return unhealthy(view, job, format!("it logged more errors than `max_errors` of {most}.{quoted}"));
     }
-    let old = course.old.as_ref().and_then(|id| view.seen.job(id)).filter(|_| course.start() == Some(Start::AfterDrain));
+    let old =
+        course.old.as_ref().and_then(|id| view.seen.job(id)).filter(|_| course.start() == Some(Start::AfterDrain));
     let (now, start) = (view.seen.now, job.since.max(old.and_then(|old| old.since)).or(view.seen.began));
     let end = later(start.unwrap_or(now), health.period);
-    let watching = |pace| wait(Wait::new(pace, format!("watching the health of job {} for {}", job.id, show(health.period))));
+    let watching =
+        |pace| wait(Wait::new(pace, format!("watching the health of job {} for {}", job.id, show(health.period))));
     if now < end {
         return watching(if later(now, 2 * Pace::Slow.longest_pause()) >= end { Pace::Urgent } else { Pace::Slow });
     }
@@ -97,7 +101,11 @@ pub fn watermarks(view: View, course: &Course, window: Duration) -> Flow {
     let target = gates::first_complete_window_end(first.time, window);
     let why = format!("waiting for the watermarks of job {} and job {} to pass {}", old.id, new.id, show_time(target));
     if view.seen.now < target {
-        return waiting(why, "That time has not come. `window` and `timeouts.update` must leave room for it.".to_owned(), new);
+        return waiting(
+            why,
+            "That time has not come. `window` and `timeouts.update` must leave room for it.".to_owned(),
+            new,
+        );
     }
     let old_ages = view.series(&old.id, WATERMARK_AGE, earlier(view.seen.now, SAMPLE_LOOKBACK))?;
     let old_age = gates::newest(WATERMARK_AGE, old_ages, Timestamp::MIN);

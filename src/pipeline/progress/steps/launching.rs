@@ -25,7 +25,9 @@ pub fn await_clarity(view: View, is_contender: fn(Status) -> bool) -> Flow {
     };
     let why = match view.seen.foreign.active.iter().find(is_unclear) {
         Some(job) => format!("waiting to see what becomes of job {} ({})", job.id, job.name),
-        None if record.unclear_launch_at.is_some() => "waiting to see whether an unanswered launch made a job".to_owned(),
+        None if record.unclear_launch_at.is_some() => {
+            "waiting to see whether an unanswered launch made a job".to_owned()
+        }
         None => return Continue(()),
     };
     wait(Wait::on_other_jobs(Pace::Steady, why))
@@ -38,7 +40,8 @@ pub fn launch(view: View, course: &Course, start: Start) -> Flow {
         Start::InPlace | Start::AfterDrain | Start::Overlapping | Start::Beside => require_old_job(view, course)?,
     }
     if let Handover::Update(Some(_)) | Handover::Upsert(Some(_)) = course.launch.handover {
-        let last_start = known(view.seen.lasting.last_start, || Question::LastStart { name: course.launch.name.clone() })?;
+        let last_start =
+            known(view.seen.lasting.last_start, || Question::LastStart { name: course.launch.name.clone() })?;
         if last_start.is_some_and(|start| view.seen.now < later(start, REPLACEMENT_GAP)) {
             return wait(Wait::new(Pace::Urgent, "waiting for two minutes to pass since the last start"));
         }
@@ -61,10 +64,12 @@ fn account_for_attempts(view: View, course: &Course) -> Flow {
     let is = |wanted| objection == Some(&Reason::Refused(Request::Launch, wanted));
     // Even a plain refusal has been seen to leave a job behind.
     if attempts.unclear_at.is_some() || objection.is_some() && !is(Objection::RateLimit) {
-        let question = || Question::RecentNamesakes { name: course.launch.name.clone(), since: earlier(first_sent, LIST_LAG) };
+        let question =
+            || Question::RecentNamesakes { name: course.launch.name.clone(), since: earlier(first_sent, LIST_LAG) };
         let namesakes = known(view.seen.facts.recent_namesakes.as_ref(), question)?;
         // An outside update can copy our labels, so the oldest job with the nonce is ours.
-        let is_ours = |job: &&SeenJob| job.launch_labels().is_some_and(|labels| attempts.nonces.contains(&labels.nonce));
+        let is_ours =
+            |job: &&SeenJob| job.launch_labels().is_some_and(|labels| attempts.nonces.contains(&labels.nonce));
         if let Some(job) = namesakes.iter().find(is_ours) {
             return run(Command::Track(Box::new(job.clone())));
         }

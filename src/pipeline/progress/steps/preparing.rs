@@ -92,17 +92,26 @@ pub fn snapshot_job(view: View, course: &Course) -> Flow {
     let is_recent = |taken| view.seen.now < later(taken, HOUR.min(ttl / 2));
     let is_wanted = |snapshot: &&JobSnapshot| match &course.snapshot {
         Some(id) => snapshot.id == *id,
-        None => snapshot.is_for_rollout && snapshot.state == SnapshotProgress::Ready && snapshot.taken.is_some_and(is_recent),
+        None => {
+            snapshot.is_for_rollout
+                && snapshot.state == SnapshotProgress::Ready
+                && snapshot.taken.is_some_and(is_recent)
+        }
     };
     let is_busy = course.snapshot.is_some() || snapshots.iter().any(|it| it.state == SnapshotProgress::UnderWay);
     match snapshots.iter().find(is_wanted).map(|snapshot| (&snapshot.id, snapshot.state)) {
         Some((id, SnapshotProgress::Ready)) => {
-            let cause = format!("Snapshot {id} holds the state of job {job} for {}. Only an SDK launch can restore it.", show(ttl));
+            let cause = format!(
+                "Snapshot {id} holds the state of job {job} for {}. Only an SDK launch can restore it.",
+                show(ttl)
+            );
             view.warn(Problem::warning("", format!("A snapshot of {} was taken", old.name)).cause(cause))
         }
         Some((id, SnapshotProgress::Failed)) => refuse(
             Problem::error("", "The snapshot failed")
-                .cause(format!("Snapshot {id} of job {job} failed, so the job was not stopped. Its log has the reason."))
+                .cause(format!(
+                    "Snapshot {id} of job {job} failed, so the job was not stopped. Its log has the reason."
+                ))
                 .fix("Apply again, or remove `snapshot_ttl`."),
         ),
         _ if is_busy => wait(Wait::new(Pace::Steady, format!("waiting for a snapshot of job {job} to be ready"))),
@@ -130,7 +139,9 @@ pub fn seek(view: View, course: &Course) -> Flow {
 pub fn require_no_job(view: View, course: &Course) -> Flow {
     let has_namesake = view.seen.foreign.active.iter().any(|job| job.name == course.launch.name);
     match view.record.job_ids().any(|id| view.status(id).is_active()) || has_namesake {
-        true => overtaken("A job of this pipeline is active again, so nothing was launched and the subscription was not rewound."),
+        true => overtaken(
+            "A job of this pipeline is active again, so nothing was launched and the subscription was not rewound.",
+        ),
         false => Continue(()),
     }
 }

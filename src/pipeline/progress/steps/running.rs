@@ -83,8 +83,12 @@ fn lost<T>(view: View, course: &Course, job: &SeenJob) -> Flow<T> {
     }
     let what = if has_run { "did not keep running" } else { "did not start" };
     let link = view.record.console_url(&job.id);
-    let problem = Problem::error("", format!("The new job of {} {what}", view.spec.settings.name()))
-        .cause(format!("Job {} {}.\n{link}{}", job.id, fate(job.state.name()), errors.quoted));
+    let problem = Problem::error("", format!("The new job of {} {what}", view.spec.settings.name())).cause(format!(
+        "Job {} {}.\n{link}{}",
+        job.id,
+        fate(job.state.name()),
+        errors.quoted
+    ));
     match job.state {
         JobState::Failed | JobState::Done if has_run => fail(Reason::BadRelease, problem),
         JobState::Failed | JobState::Done if errors.objection == Objection::Incompatible => {
@@ -126,7 +130,9 @@ pub fn rescale(view: View, course: &Course, side: Side) -> Flow {
         Side::New => {
             let owed = scaling::owed_by_new_job(record, spec, course, &job);
             if !owed.is_empty() && record.is_current(&job) && record.job.streaming_engine == Some(false) {
-                return overtaken(format!("Job {job} runs without Streaming Engine, so it cannot be updated in flight."));
+                return overtaken(format!(
+                    "Job {job} runs without Streaming Engine, so it cannot be updated in flight."
+                ));
             }
             let is_launch_value = |name: &&str| *name == fields::MAX_WORKERS && !course.is_resumed;
             let need = if owed.iter().all(is_launch_value) { Need::Precaution } else { Need::Required };

@@ -6,8 +6,8 @@ use std::ops::ControlFlow::Continue;
 use super::launching::await_clarity;
 use crate::pipeline::config::controls::OnDrainTimeout;
 use crate::pipeline::config::experiments::Replacement;
-use crate::pipeline::plan::changes::{Unknowns, changes};
 use crate::pipeline::job::fields::Impact;
+use crate::pipeline::plan::changes::{Unknowns, changes};
 use crate::pipeline::plan::steps::{Side, Start};
 use crate::pipeline::progress::course::Course;
 use crate::pipeline::progress::decision::{Command, Pace, Wait};
@@ -44,7 +44,8 @@ pub fn drain_leftovers(view: View, kept: Option<&String>) -> Flow {
     let leftovers = view.record.others.iter().filter(|other| other.role == Role::Candidate && Some(&other.id) != kept);
     let ids: Vec<&String> = leftovers.map(|other| &other.id).collect();
     if !ids.is_empty() {
-        let cause = format!("Job {} was launched by an earlier run that was cut short, and is not wanted.", and_list(&ids));
+        let cause =
+            format!("Job {} was launched by an earlier run that was cut short, and is not wanted.", and_list(&ids));
         view.warn(Problem::warning("", format!("A leftover job of {} is drained", view.record.job.name)).cause(cause))?;
     }
     request(view, ids, Stop::Drain)
@@ -57,10 +58,19 @@ fn jobs_on<'a>(view: View<'a>, course: &'a Course, side: Side) -> Vec<&'a String
         Side::New => {
             let unwanted = others.filter(|other| matches!(other.role, Role::Successor | Role::Candidate));
             let asked = view.rollout.stops.keys().filter(|id| Some(*id) != course.old.as_ref());
-            course.new.iter().chain(unwanted.map(|it| &it.id)).chain(asked).collect::<BTreeSet<_>>().into_iter().collect()
+            course
+                .new
+                .iter()
+                .chain(unwanted.map(|it| &it.id))
+                .chain(asked)
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect()
         }
         // A job that a takeover has not finished replacing is not ours to stop.
-        Side::All => others.filter(|it| it.role != Role::Displaced).map(|it| &it.id).chain(&view.record.job.id).collect(),
+        Side::All => {
+            others.filter(|it| it.role != Role::Displaced).map(|it| &it.id).chain(&view.record.job.id).collect()
+        }
     }
 }
 
@@ -75,7 +85,9 @@ pub fn stop(view: View, course: &Course, side: Side, how: Stop) -> Flow {
         Side::New if view.live(course.old.as_ref()).is_none() && view.live(course.new.as_ref()).is_some() => {
             let cause = "The old job has stopped, so the new one was not drained.";
             match view.rollout.purpose {
-                Purpose::Abort(_) => fail(Reason::BadRelease, Problem::error("", "It was too late to abort").cause(cause)),
+                Purpose::Abort(_) => {
+                    fail(Reason::BadRelease, Problem::error("", "It was too late to abort").cause(cause))
+                }
                 Purpose::Release | Purpose::Destroy | Purpose::Rollback(_) => overtaken(cause),
             }
         }
@@ -104,7 +116,9 @@ pub fn await_side(view: View, course: &Course, side: Side) -> Flow {
     // Dataflow refused a stop-and-replace that we run in its place, so its stop limit is ours to keep.
     let limit = view.controls.replacement().and_then(Replacement::limit).filter(|limit| limit.cancels());
     if let Some(limit) = limit.filter(|_| course.start() == Some(Start::Fresh)) {
-        let is_late = |job: &SeenJob| job.state == JobState::Draining && job.since.is_some_and(|since| view.seen.now >= later(since, limit.after));
+        let is_late = |job: &SeenJob| {
+            job.state == JobState::Draining && job.since.is_some_and(|since| view.seen.now >= later(since, limit.after))
+        };
         request(view, jobs.iter().copied().filter(|id| view.seen.job(id).is_some_and(is_late)), Stop::Cancel)?;
     }
     await_end(view, jobs.iter().copied())?;
@@ -113,7 +127,8 @@ pub fn await_side(view: View, course: &Course, side: Side) -> Flow {
 
 /// Goes on once `jobs`, which the provider may cancel if the configuration says so, have ended.
 pub fn await_end<'a>(view: View, jobs: impl IntoIterator<Item = &'a String>) -> Flow {
-    let active: Vec<&SeenJob> = jobs.into_iter().filter_map(|id| view.seen.job(id)).filter(|job| job.status.is_active()).collect();
+    let active: Vec<&SeenJob> =
+        jobs.into_iter().filter_map(|id| view.seen.job(id)).filter(|job| job.status.is_active()).collect();
     let Some(first) = active.first() else { return Continue(()) };
     let on_timeout = on_late_drain(view, &active);
     let draining = active.iter().filter(|job| job.state == JobState::Draining);
@@ -128,13 +143,17 @@ pub fn await_end<'a>(view: View, jobs: impl IntoIterator<Item = &'a String>) -> 
 }
 
 pub fn on_late_drain(view: View, active: &[&SeenJob]) -> OnTimeout {
-    let is_uncancelled = |job: &&&SeenJob| job.state != JobState::Cancelling && !view.rollout.late_drains.contains(&job.id);
+    let is_uncancelled =
+        |job: &&&SeenJob| job.state != JobState::Cancelling && !view.rollout.late_drains.contains(&job.id);
     let jobs: Vec<String> = active.iter().filter(is_uncancelled).map(|job| job.id.clone()).collect();
     // An update helps only if it gives the job other code, and only the pipeline's one job can be found by its name.
     let can_update = |job: &String| {
         let strongest = changes(view.record, view.spec, Unknowns::Changed).into_values().max();
         let is_release = view.rollout.purpose == Purpose::Release;
-        is_release && view.record.is_current(job) && view.record.others.is_empty() && strongest == Some(Impact::Relaunch)
+        is_release
+            && view.record.is_current(job)
+            && view.record.others.is_empty()
+            && strongest == Some(Impact::Relaunch)
     };
     match (view.controls.on_drain_timeout, &jobs[..]) {
         (OnDrainTimeout::Cancel, [_, ..]) => OnTimeout::Cancel { jobs },
@@ -145,14 +164,19 @@ pub fn on_late_drain(view: View, active: &[&SeenJob]) -> OnTimeout {
 
 /// What to do about a job that does not end.
 fn way_out(view: View, job: &SeenJob, can_update: bool) -> String {
-    let cancel = format!("gcloud dataflow jobs cancel {} --project={} --region={}", job.id, view.record.project, view.record.region);
+    let cancel = format!(
+        "gcloud dataflow jobs cancel {} --project={} --region={}",
+        job.id, view.record.project, view.record.region
+    );
     if job.state == JobState::Cancelling {
         return format!(
             "A cancel that has not ended after 30 minutes can be forced, which may leave workers running:\n\n  {cancel} --force"
         );
     }
     let by_configuration = match can_update {
-        true => " To update the job to a release that mends the cause, set `on_drain_timeout = \"update\"` in `rollout`.",
+        true => {
+            " To update the job to a release that mends the cause, set `on_drain_timeout = \"update\"` in `rollout`."
+        }
         false => "",
     };
     format!(
@@ -169,7 +193,9 @@ pub fn await_handover(view: View, course: &Course) -> Flow {
     }
     let why = format!("waiting for job {} to hand over to job {}", old.id, course.new.as_deref().unwrap_or_default());
     wait(match old.status {
-        Status::Stopping => Wait { advice: way_out(view, old, false), suspect: Some(old.id.clone()), ..Wait::new(Pace::Urgent, why) },
+        Status::Stopping => {
+            Wait { advice: way_out(view, old, false), suspect: Some(old.id.clone()), ..Wait::new(Pace::Urgent, why) }
+        }
         _ => Wait::new(Pace::Steady, why),
     })
 }
@@ -184,7 +210,10 @@ fn report_unfinished_drain(view: View, id: &str) -> Flow {
         _ => return Continue(()),
     };
     let link = view.record.console_url(id);
-    view.warn(Problem::warning("", summary).cause(format!("Job {id} did not finish its drain, so data in flight may be lost.\n{link}")))
+    view.warn(
+        Problem::warning("", summary)
+            .cause(format!("Job {id} did not finish its drain, so data in flight may be lost.\n{link}")),
+    )
 }
 
 pub fn clean_up(view: View, course: &Course) -> Flow {
@@ -193,7 +222,10 @@ pub fn clean_up(view: View, course: &Course) -> Flow {
         let asked = record.others.iter().map(|other| &other.id).filter(|id| view.rollout.stops.contains_key(*id));
         await_end(view, asked)?;
         if let Some(other) = record.others.first() {
-            return wait(Wait::new(Pace::Steady, format!("waiting for job {}, which has been replaced, to end", other.id)));
+            return wait(Wait::new(
+                Pace::Steady,
+                format!("waiting for job {}, which has been replaced, to end", other.id),
+            ));
         }
     }
     let Some(replay) = view.controls.replay().filter(|replay| replay.to.is_none()) else { return Continue(()) };
