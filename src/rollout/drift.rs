@@ -16,8 +16,11 @@ use crate::pipeline::state::readback::{self, Readback};
 use crate::pipeline::state::record::{Current, Drift, Record, Status};
 
 /// Experiments that give an in-flight setting its first value.
-const LAUNCH_EXPERIMENTS: [(&str, &str); 2] =
-    [("min_num_workers=", fields::MIN_WORKERS), ("worker_utilization_hint=", fields::UTILIZATION_HINT)];
+const LAUNCH_EXPERIMENTS: [(&str, &str); 3] = [
+    ("min_num_workers=", fields::MIN_WORKERS),
+    ("worker_utilization_hint=", fields::UTILIZATION_HINT),
+    ("enable_latency_tier_lightweight_update=", fields::LATENCY_TIER),
+];
 
 /// A job's settings never change, so each job is read only until one answer has them.
 pub async fn compare(cloud: &Cloud, record: &mut Record) -> google::Result<()> {

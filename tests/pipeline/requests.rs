@@ -131,7 +131,7 @@ fn a_rescale_sets_what_is_wanted_and_resets_the_rest() {
     assert_eq!(rescale.mask, ["max_num_workers", "min_num_workers", "worker_utilization_hint", "latency_tier"]);
     assert_eq!(
         json!(rescale.values),
-        json!({ "maxNumWorkers": 100, "minNumWorkers": 2, "latencyTier": "low-latency" })
+        json!({ "maxNumWorkers": 100, "minNumWorkers": 2, "latencyTier": "low_latency" })
     );
 }
 

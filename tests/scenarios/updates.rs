@@ -4,7 +4,7 @@ use crate::strategies::*;
 use crate::support::alternatives::*;
 use crate::support::*;
 
-const TUNED: &str = "min_workers = 2\nmax_workers = 9\nworker_utilization_hint = 0.5\nlatency_tier = \"low\"";
+const TUNED: &str = "min_workers = 2\nmax_workers = 9\nworker_utilization_hint = 0.5\nlatency_tier = \"high\"";
 
 for_both_kinds!(a_renamed_step_needs_its_mapping);
 
@@ -25,7 +25,8 @@ fn a_renamed_step_needs_its_mapping(kind: Kind) {
 fn scaling(pipeline: &Pipeline) -> Value {
     pipeline.settle();
     let scaling = pipeline.tracked_job().scaling;
-    json!([scaling.min_workers, scaling.max_workers, scaling.utilization_hint, scaling.latency_tier])
+    let tier = scaling.latency_tier.as_deref().unwrap_or("low_latency");
+    json!([scaling.min_workers, scaling.max_workers, scaling.utilization_hint, tier])
 }
 
 #[test]
@@ -33,7 +34,7 @@ fn in_flight_settings_are_sent_together_and_reset_when_they_are_removed() {
     let pipeline = Pipeline::running(Kind::Flex, "v1", &[ENGINE]);
     let (id, defaults) = (pipeline.job_id(), scaling(&pipeline));
     pipeline.set("v1", &[ENGINE, TUNED]).roll_out("in_flight");
-    assert_eq!((pipeline.steps(), scaling(&pipeline)), (vec!["rescale"], json!([2, 9, 0.5, "low-latency"])));
+    assert_eq!((pipeline.steps(), scaling(&pipeline)), (vec!["rescale"], json!([2, 9, 0.5, "high_latency"])));
     pipeline.plan().is_empty();
     pipeline.set("v1", &[ENGINE]).roll_out("in_flight");
     assert_eq!((pipeline.steps(), scaling(&pipeline)), (vec!["rescale"], defaults));
@@ -54,7 +55,7 @@ fn in_flight_settings_follow_every_launch() {
     for (release, policy) in policies.iter().enumerate() {
         pipeline.set("v1", &[TUNED, policy, &format!("triggers = {{ release = {release} }}")]).apply().ok();
         assert_eq!(pipeline.jobs().len(), release + 2);
-        assert_eq!(scaling(&pipeline), json!([2, 9, 0.5, "low-latency"]), "under `{policy}`");
+        assert_eq!(scaling(&pipeline), json!([2, 9, 0.5, "high_latency"]), "under `{policy}`");
     }
     pipeline.plan().is_empty();
 }
@@ -68,7 +69,7 @@ fn a_new_job_does_not_keep_in_flight_settings_that_left_with_its_release() {
         pipeline.set("v1", &[ENGINE, TUNED, &policy]).apply().ok();
         pipeline.settle();
         pipeline.set("v2", &[ENGINE, "max_workers = 4", &policy]).apply().ok();
-        assert_eq!(scaling(&pipeline), json!([1, 4, 0.8, null]), "under `{policy}`");
+        assert_eq!(scaling(&pipeline), json!([1, 4, 0.8, "low_latency"]), "under `{policy}`");
         pipeline.plan().is_empty();
     }
 }
@@ -134,7 +135,7 @@ fn in_flight_settings_hold_where_the_service_reports_them_and_lets_a_launch_win(
     });
     pipeline.set("v1", &[ENGINE, TUNED]).roll_out("in_flight");
     pipeline.set("v2", &[ENGINE, TUNED]).roll_out("in_place");
-    assert_eq!(scaling(&pipeline), json!([2, 9, 0.5, "low-latency"]));
+    assert_eq!(scaling(&pipeline), json!([2, 9, 0.5, "high_latency"]));
     pipeline.plan().is_empty();
 }
 

@@ -51,6 +51,8 @@ pub const MIN_WORKERS: &str = "min_workers";
 pub const NUM_WORKERS: &str = "num_workers";
 pub const MAX_WORKERS: &str = "max_workers";
 pub const UTILIZATION_HINT: &str = "worker_utilization_hint";
+/// Its values are stored with hyphens, and sent with underscores.
+pub const LATENCY_TIER: &str = "latency_tier";
 pub const STREAMING_ENGINE: &str = "enable_streaming_engine";
 pub const SUBNETWORK: &str = "subnetwork";
 pub const ZONE: &str = "zone";
@@ -153,11 +155,12 @@ pub static FIELDS: &[Field] = &[
     )
     .in_flight("workerUtilizationHint", "worker_utilization_hint", Some("0.8")),
     field(
-        "latency_tier",
+        LATENCY_TIER,
         Form::Choice(&[&["low-latency", "low"], &["medium-latency", "medium"], &["high-latency", "high"]]),
-        "The backlog that autoscaling tolerates: `low-latency`, `medium-latency` or `high-latency`.",
+        "The backlog that autoscaling tolerates: `low_latency` (the default), `medium_latency` or `high_latency`. \
+         Hyphens work too.",
     )
-    .in_flight("latencyTier", "latency_tier", None),
+    .in_flight("latencyTier", "latency_tier", Some("low-latency")),
     field(
         "autoscaling_algorithm",
         Form::Choice(&[

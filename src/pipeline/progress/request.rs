@@ -136,6 +136,7 @@ fn owned<'a>(entries: impl Iterator<Item = (&'a str, &'a str)>) -> BTreeMap<Stri
 fn typed(field: &Field, value: &str) -> Value {
     match field.form {
         Form::Count { .. } | Form::Fraction { .. } | Form::Boolean => value.parse().unwrap_or_else(|_| value.into()),
+        _ if field.name == fields::LATENCY_TIER => value.replace('-', "_").into(),
         _ => value.into(),
     }
 }
@@ -152,8 +153,8 @@ pub fn rescale(wanted: &Settings, select: impl Fn(&Field) -> bool) -> Rescale {
     let mut rescale = Rescale::default();
     for (field, in_flight) in fields::in_flight().filter(|(field, _)| select(field)) {
         rescale.mask.push(in_flight.mask);
-        // Leaving a value out is documented to reset only the hint, so worker bounds are reset by value.
-        let reset = in_flight.default.filter(|_| matches!(field.form, Form::Count { .. }));
+        // Leaving a value out is documented to reset only the hint, so the others are reset by value.
+        let reset = in_flight.default.filter(|_| field.name != fields::UTILIZATION_HINT);
         if let Some(value) = wanted.get(field.name).or(reset) {
             rescale.values.insert(in_flight.key.to_owned(), typed(field, value));
         }
