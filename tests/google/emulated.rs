@@ -9,6 +9,7 @@ use http::{Request, Response};
 use serde_json::json;
 use terraform_provider_dataflow::emulator::{self, Effect, Emulator, Fault, SampleTemplate};
 use terraform_provider_dataflow::google::*;
+use terraform_provider_dataflow::pipeline::config::controls::SeekTarget;
 
 use crate::script::{launch, launch_of, location};
 

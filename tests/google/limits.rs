@@ -6,7 +6,8 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::response::{Html, IntoResponse, Response};
 use serde_json::{Value, json};
-use terraform_provider_dataflow::google::{JobFilter, SeekTarget, Service, StopRequest};
+use terraform_provider_dataflow::google::{JobFilter, Service, StopRequest};
+use terraform_provider_dataflow::pipeline::config::controls::SeekTarget;
 
 use crate::script::*;
 use crate::server::Seen;

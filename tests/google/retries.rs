@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde_json::json;
-use terraform_provider_dataflow::google::{SeekTarget, StopRequest, TransportError};
+use terraform_provider_dataflow::google::{StopRequest, TransportError};
+use terraform_provider_dataflow::pipeline::config::controls::SeekTarget;
 use tokio::time::Instant;
 
 use crate::script::*;

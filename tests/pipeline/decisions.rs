@@ -1,7 +1,8 @@
 //! The planner's decision table, cell by cell.
 
 use serde_json::{Value, json};
-use terraform_provider_dataflow::pipeline::plan::planner::{self, Action, Plan};
+use terraform_provider_dataflow::pipeline::plan::action::Action;
+use terraform_provider_dataflow::pipeline::plan::planner::{self, Plan};
 use terraform_provider_dataflow::pipeline::plan::summary;
 use terraform_provider_dataflow::pipeline::state::record::{Other, Role, Status};
 
@@ -186,7 +187,7 @@ fn a_named_replay_target_is_used_once() {
 fn a_successor_on_its_way_is_not_ignored() {
     let spec = spec(&json!({ "additional_experiments": [PARALLEL, OVERLAP_10M] }));
     let mut record = deployed(&spec);
-    record.others.push(Other { id: "job-2".into(), role: Role::Successor, release: None });
+    record.others.push(Other::new("job-2".into(), Role::Successor));
     assert_eq!(planner::plan(&record, &spec).action, Action::ParallelReplace);
 }
 
@@ -197,8 +198,8 @@ fn summaries_name_the_arguments_and_the_risk_but_no_value() {
     let summaries = columns().map(|(policy, ..)| {
         let spec = spec(&merged(&policy, &change));
         let plan = planner::plan(&record, &spec);
-        let conditions = summary::conditions(&plan, &spec).join(" ");
-        format!("{policy}\n{}\n{conditions}\n\n", summary::of_update(&plan, &record, &spec))
+        let conditions = summary::conditions(&plan, &record, &spec, None).join(" ");
+        format!("{policy}\n{}\n{conditions}\n\n", summary::of_update(&plan, &record, &spec, None))
     });
     insta::assert_snapshot!(summaries.concat());
 }

@@ -104,6 +104,7 @@ pub fn stamp(spec: &Spec) -> LaunchLabels {
         release: LaunchDigest::of(&spec.settings, None, None),
         nonce: "nonce1".into(),
         blue_green: false,
+        has_green_name: false,
         has_secrets: false,
         replaces: None,
     }

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 use terraform_provider_dataflow::pipeline::job::settings::Settings;
-use terraform_provider_dataflow::pipeline::plan::planner::{self, Action};
+use terraform_provider_dataflow::pipeline::plan::action::Action;
+use terraform_provider_dataflow::pipeline::plan::planner::{self};
 use terraform_provider_dataflow::pipeline::progress::request::Handover;
 
 use crate::fixtures::*;

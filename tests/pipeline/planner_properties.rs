@@ -4,7 +4,9 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Value, json};
 use terraform_provider_dataflow::pipeline::job::labels::LaunchDigest;
-use terraform_provider_dataflow::pipeline::plan::planner::{self, Action, Unknowns};
+use terraform_provider_dataflow::pipeline::plan::action::Action;
+use terraform_provider_dataflow::pipeline::plan::changes::Unknowns;
+use terraform_provider_dataflow::pipeline::plan::planner::{self};
 use terraform_provider_dataflow::pipeline::state::record::Record;
 
 use crate::fixtures::*;
@@ -100,7 +102,7 @@ proptest! {
     #[test]
     fn the_plan_after_a_rollout_is_empty(before in configurations(), after in configurations()) {
         let plan = planner::plan(&rolled_out(&before, &after), &spec(&after));
-        prop_assert_eq!((plan.action, plan.resumes, plan.causes.len()), (Action::None, false, 0));
+        prop_assert_eq!((plan.action, plan.resumes, plan.causes.len()), (Action::None, None, 0));
     }
 
     #[test]
@@ -116,7 +118,7 @@ proptest! {
         let unfinished = Some(LaunchDigest::of(&after.settings, None, None));
         let record = Record { deployed: spec(&before).settings, unfinished, ..deployed(&after) };
         let plan = planner::plan(&record, &after);
-        prop_assert!(plan.resumes && !plan.action.launches(), "{plan:?}");
+        prop_assert!(plan.resumes.is_some() && !plan.launches(), "{plan:?}");
     }
 
     #[test]

@@ -64,6 +64,7 @@ fn job(options: serde_json::Value, has_secrets: Option<bool>) -> Job {
         release: LaunchDigest::default(),
         nonce: "nonce".into(),
         blue_green: false,
+        has_green_name: false,
         has_secrets,
         replaces: None,
         name: None,

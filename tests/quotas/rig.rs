@@ -125,9 +125,8 @@ impl Rig {
     }
 
     pub async fn refresh_in(&self, cloud: &Cloud, records: &mut [Record]) {
-        let controls = &spec("any", 1, "").controls;
-        let refresh =
-            |record| async move { drop(rollout::refresh(cloud, record, controls, &str::to_owned).await.unwrap()) };
+        let applied = &spec("any", 1, "");
+        let refresh = |record| async move { drop(rollout::refresh(cloud, record, applied).await.unwrap()) };
         stream::iter(records).for_each_concurrent(self.parallelism, refresh).await;
     }
 
@@ -140,8 +139,8 @@ impl Rig {
     }
 
     pub async fn destroy(&self, records: &mut [Record]) {
-        let (cloud, controls) = (&self.process(), &spec("any", 1, r#""timeouts": { "delete": "10h" }"#).controls);
-        let destroy = |record| async move { assert_succeeded(rollout::destroy(cloud, record, controls).await) };
+        let (cloud, applied) = (&self.process(), &spec("any", 1, r#""timeouts": { "delete": "10h" }"#));
+        let destroy = |record| async move { assert_succeeded(rollout::destroy(cloud, record, applied).await) };
         stream::iter(records).for_each_concurrent(self.parallelism, destroy).await;
     }
 }

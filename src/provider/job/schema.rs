@@ -94,7 +94,7 @@ fn controls() -> Vec<Declared> {
         optional(
             TRANSFORM_NAMES,
             text_map(),
-            "For an update in place: each renamed step's old name to its new one, or to `\"\"` if it is gone.",
+            "For an update in place: each renamed step's old name to its new one, or to `null` or `\"\"` if it is gone.",
         ),
         defaulted(
             "on_template_change",

@@ -59,7 +59,7 @@ pub async fn note_new_job(operation: &mut Operation<'_>) -> Result<()> {
     let (spec, job) = (&rollout.spec, &mut record.job);
     let metadata = seen.lasting.template.as_ref().and_then(|template| template.metadata.as_ref());
     job.default_mode = metadata.map(|metadata| metadata.default_mode.unwrap_or(Mode::ExactlyOnce));
-    job.mode = spec.settings.mode();
+    job.mode = spec.settings.in_effect().mode();
     job.engine_by_default = metadata.is_some_and(|metadata| metadata.streaming_engine);
     job.streaming_engine = spec.engine_at_launch(metadata);
     drift::note_description(job, &described);
