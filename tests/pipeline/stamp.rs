@@ -35,8 +35,8 @@ fn the_labels_and_their_hashes_are_fixed() {
     };
     assert!(full.is_cloned_to("trial") && !full.is_cloned_to("orders") && !plain.is_cloned_to("trial"));
     let cases = [
-        (plain, "8eec107981bd-e33853cf16fc-none-none", "nonce1", "none"),
-        (full, "8eec107981bd-e33853cf16fc-0123456789ab-9afc9c372934", "nonce1-foree074f4d81ea-bg-wo", JOB_ID),
+        (plain, "8eec107981bd-e33853cf16fc-none-none", "nonce1-max5", "none"),
+        (full, "8eec107981bd-e33853cf16fc-0123456789ab-9afc9c372934", "nonce1-foree074f4d81ea-max5-bg-wo", JOB_ID),
     ];
     for (stamp, release, launch, replaces) in cases {
         let expected = json!({
