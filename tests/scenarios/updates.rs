@@ -98,7 +98,8 @@ fn the_template_chooses_the_mode_unless_the_list_does() {
     pipeline.set("cheap", &[]).roll_out("create");
     assert_eq!(pipeline.attribute("streaming_mode"), "at_least_once");
     pipeline.set("cheap", &[&experiments(&["streaming_mode_at_least_once"])]).plan().has_action("none");
-    pipeline.set("cheap", &[&experiments(&["streaming_mode_exactly_once"])]).plan().failed().says("exactly");
+    let plan = pipeline.set("cheap", &[&experiments(&["streaming_mode_exactly_once"])]).plan();
+    plan.has_changes().says("Template may not support the streaming mode");
 }
 
 #[test]
