@@ -3,8 +3,10 @@
 use fastrand::Rng;
 use terraform_provider_dataflow::emulator::{Alternatives, Effect};
 
-use crate::config::{Edit, NAMES, Strategy, Switch, Template};
+use crate::config::{Edit, NAMES, Naming, Strategy, Switch};
+use crate::mishap::{Event, Mishap, Moment, at};
 use crate::outside::{Action, Deed};
+use crate::templates::Template;
 
 #[derive(Clone, Debug)]
 pub struct History {
@@ -31,36 +33,6 @@ pub enum Step {
     Destroy(Vec<Mishap>),
 }
 
-/// Strikes that many requests after the command's write of that number. Write 0 is the command's first request.
-#[derive(Clone, Debug)]
-pub struct Mishap {
-    pub write: u32,
-    pub requests_later: u32,
-    pub event: Event,
-}
-
-pub fn at(write: u32, requests_later: u32, event: Event) -> Mishap {
-    Mishap { write, requests_later, event }
-}
-
-#[derive(Clone, Debug)]
-pub enum Event {
-    /// Strikes that many requests in a row.
-    Fault(Effect, u64),
-    CtrlC(Moment),
-    Kill(Moment),
-    Meanwhile(Deed),
-}
-
-/// How far a request has come when the run is interrupted.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Moment {
-    Unsent,
-    /// The service has acted, and its answer never arrives.
-    Unanswered,
-    Answered,
-}
-
 fn pick<T: Clone>(random: &mut Rng, choices: &[T]) -> T {
     choices[random.usize(..choices.len())].clone()
 }
@@ -69,52 +41,69 @@ impl History {
     pub fn random(seed: u64) -> Self {
         let random = &mut Rng::with_seed(seed);
         let mut steps = vec![Step::Edit(Edit::Use(pick(random, &Strategy::ALL)))];
-        for _ in 0..random.u8(..6) {
-            steps.push(Step::Edit(if random.u8(..4) == 0 { rescale(random) } else { toggle(random) }));
+        for _ in 0..random.u8(..7) {
+            steps.push(Step::Edit(if random.u8(..5) == 0 { rescale(random) } else { toggle(random) }));
+        }
+        if random.u8(..4) == 0 {
+            steps.push(Step::Edit(Edit::Toggle(Switch::Health)));
+        }
+        if random.u8(..5) == 0 {
+            steps.extend([Step::Edit(Edit::TakeOver(pick(random, &[Naming::ByName, Naming::ById]))), wait(random)]);
+            steps.extend((random.u8(..3) == 0).then(|| Step::Edit(Edit::Release(pick(random, &Template::BAD)))));
         }
         steps.push(Step::Apply(if random.u8(..4) == 0 { mishaps(random) } else { Vec::new() }));
         for _ in 0..random.u8(1..=3) {
             interlude(random, &mut steps);
-            steps.extend(random.bool().then_some(Step::Edit(Edit::Release(Template::Good))));
-            steps.extend((0..pick(random, &[0, 1, 1, 1, 2])).map(|_| Step::Edit(edit(random))));
-            let plan = match random.u8(..16) {
-                0 | 1 => Some(Step::Plan(Vec::new())),
-                2 => Some(Step::Plan(vec![at(0, random.u32(..8), fault(random))])),
-                3 | 4 => Some(Step::PlanWithoutRefresh),
-                5 => Some(Step::PlanReplace),
-                _ => None,
-            };
-            if let Some(plan) = plan {
-                steps.push(plan);
-                interlude(random, &mut steps);
-            }
-            steps.push(if random.u8(..14) == 0 { Step::Destroy } else { Step::Apply }(mishaps(random)));
+            round(random, &mut steps);
         }
         interlude(random, &mut steps);
-        if random.u8(..6) == 0 {
+        if random.u8(..5) == 0 {
             steps.push(Step::Edit(Edit::Revert));
         }
         Self { seed, alternatives: Alternatives::random(random.u64(..)), engine: random.u8(..4) > 0, steps }
     }
 }
 
+/// Some edits, perhaps a saved plan, and a command.
+fn round(random: &mut Rng, steps: &mut Vec<Step>) {
+    steps.extend(random.bool().then_some(Step::Edit(Edit::Release(Template::Good))));
+    steps.extend((random.u8(..3) == 0).then_some(Step::Edit(Edit::Retarget)));
+    steps.extend((0..pick(random, &[0, 1, 1, 1, 2])).map(|_| Step::Edit(edit(random))));
+    let plan = match random.u8(..16) {
+        0 | 1 => Some(Step::Plan(Vec::new())),
+        2 => Some(Step::Plan(vec![at(0, random.u32(..8), fault(random))])),
+        3 | 4 => Some(Step::PlanWithoutRefresh),
+        5 => Some(Step::PlanReplace),
+        _ => None,
+    };
+    if let Some(plan) = plan {
+        steps.push(plan);
+        interlude(random, steps);
+    }
+    steps.push(match random.u8(..16) {
+        0 => Step::Destroy(mishaps(random)),
+        _ => Step::Apply(mishaps(random)),
+    });
+}
+
 fn interlude(random: &mut Rng, steps: &mut Vec<Step>) {
     for _ in 0..pick(random, &[0, 1, 1, 2, 3]) {
-        steps.push(match random.u8(..4) {
-            0 => Step::Outside(deed(random)),
-            _ => Step::Wait(pick(random, &[10, 10, 40, 40, 70, 70, 100, 100, 200, 200, 900, 900, 31 * 86_400])),
-        });
+        steps.push(if random.u8(..7) < 2 { Step::Outside(deed(random)) } else { wait(random) });
     }
 }
 
+fn wait(random: &mut Rng) -> Step {
+    Step::Wait(pick(random, &[10, 10, 40, 40, 70, 70, 100, 100, 200, 200, 900, 900, 2 * 86_400, 31 * 86_400]))
+}
+
 fn edit(random: &mut Rng) -> Edit {
-    match random.u8(5..20) {
-        5 | 6 => Edit::Release(Template::Good),
-        7..=10 => Edit::Release(pick(random, &Template::ALL[1..])),
-        11 | 12 => Edit::Rename(pick(random, &NAMES)),
-        13 => Edit::Use(pick(random, &Strategy::ALL)),
-        14..=16 => rescale(random),
-        17 => toggle(random),
+    match random.u8(..17) {
+        0 => Edit::Release(Template::Good),
+        1..=5 => Edit::Release(pick(random, &Template::BAD)),
+        6 | 7 => Edit::Rename(pick(random, &NAMES)),
+        8 | 9 => Edit::Use(pick(random, &Strategy::ALL)),
+        10..=12 => rescale(random),
+        13 | 14 => toggle(random),
         _ => Edit::Revert,
     }
 }
@@ -129,15 +118,28 @@ fn rescale(random: &mut Rng) -> Edit {
 
 fn toggle(random: &mut Rng) -> Edit {
     use Switch::*;
-    let switches =
-        [Classic, Upsert, Health, Rollback, Snapshot, SkipWait, CancelLateDrain, CancelOnDelete, CreateBeforeDestroy];
+    let switches = [
+        Classic,
+        Upsert,
+        Health,
+        MetricLimits,
+        Rollback,
+        Snapshot,
+        SkipWait,
+        CancelLateDrain,
+        CancelOnDelete,
+        CreateBeforeDestroy,
+        Secret,
+        Redeploy,
+    ];
     Edit::Toggle(if random.u8(..16) == 0 { ShortTimeouts } else { pick(random, &switches) })
 }
 
 fn deed(random: &mut Rng) -> Deed {
     use {Action::*, Deed::*};
-    match random.u8(..4) {
-        0 => Stranger(pick(random, &["orders", "orders", "orders-green", "invoices", "other"])),
+    match random.u8(..11) {
+        0 | 1 => Stranger(pick(random, &["orders", "orders", "orders-green", "invoices", "other"])),
+        2 | 3 => OverwriteTemplates,
         _ => {
             let actions = [Drain, Cancel, Fail, Update, UpdateWithoutLabels, Rescale, Pause, Usurp];
             pick(random, &[OnNewest, OnNewest, OnOldest])(pick(random, &actions))

@@ -1,15 +1,29 @@
-//! Drives the rollout layer through random histories on a simulated clock, and judges it by the emulator's records.
+//! Drives the job resource through random histories on a simulated clock. It is judged by what users see of it and by
+//! the emulator's records, never by its private state.
 //!
-//! `DATAFLOW_SIM_HISTORIES` sets how many histories run. `DATAFLOW_SIM_SEED` replays one, and shows its requests.
+//! `DATAFLOW_SIM_HISTORIES` sets how many histories run, and `DATAFLOW_SIM_FIRST_SEED` the seed of the first.
+//! `DATAFLOW_SIM_SEED` replays one, and shows its requests.
 
-mod checks;
+/// Returns a broken promise unless the condition holds.
+macro_rules! require {
+    ($holds:expr, $($message:tt)+) => {
+        if !$holds {
+            return Err(format!($($message)+));
+        }
+    };
+}
+
+mod books;
 mod config;
 mod history;
+mod jobs;
+mod mishap;
 mod outside;
 mod promises;
 mod regressions;
 mod runner;
 mod sweep;
+mod templates;
 mod terraform;
 mod user;
 mod wire;
@@ -17,16 +31,20 @@ mod world;
 
 use history::History;
 
+/// An error is a broken promise: its kind, a colon and the details.
+type Verdict<T = ()> = Result<T, String>;
+
 fn variable(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|text| text.trim().parse().unwrap_or_else(|_| panic!("{name} must be a number")))
 }
 
 #[test]
 fn random_histories_keep_the_promises() {
-    match variable("DATAFLOW_SIM_SEED") {
-        Some(seed) => runner::replay(&History::random(seed)),
-        None => runner::run_all(variable("DATAFLOW_SIM_HISTORIES").unwrap_or(1000), History::random),
+    if let Some(seed) = variable("DATAFLOW_SIM_SEED") {
+        return runner::replay(&History::random(seed));
     }
+    let first = variable("DATAFLOW_SIM_FIRST_SEED").unwrap_or(0);
+    runner::run_all(first..first + variable("DATAFLOW_SIM_HISTORIES").unwrap_or(1000), History::random);
 }
 
 #[test]

@@ -1,17 +1,24 @@
 //! What other people, and fate, do to the project.
 
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+
+use futures_util::FutureExt;
 use serde_json::json;
 use terraform_provider_dataflow::emulator::{Act, Emulator, JobReport, OutsideLaunch};
 
-use crate::config::{PROJECT, REGION, Template};
+use crate::config::{PROJECT, REGIONS, SUBSCRIPTION};
+use crate::jobs::is_pipeline;
+use crate::templates::{Bucket, Template};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Deed {
     /// On the pipeline's newest active job.
     OnNewest(Action),
     OnOldest(Action),
-    /// A launch of some other pipeline under that name.
+    /// A launch of some other pipeline under that name, in the region of the pipeline's newest job.
     Stranger(&'static str),
+    OverwriteTemplates,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,47 +35,71 @@ pub enum Action {
     Usurp,
 }
 
-/// Whether the job runs our pipeline, whoever launched it.
-pub fn is_pipeline(job: &JobReport) -> bool {
-    job.launch.parameters.contains_key("revision")
+#[derive(Clone)]
+pub struct Outside {
+    pub emulator: Emulator,
+    bucket: Arc<Mutex<Bucket>>,
 }
 
-/// A deed that the service refuses is a deed that did not happen.
-pub fn commit(emulator: &Emulator, deed: Deed) {
-    // No two things happen at one instant.
-    emulator.advance(std::time::Duration::from_millis(1));
-    let jobs: Vec<JobReport> = emulator.active_jobs().into_iter().filter(is_pipeline).collect();
-    let (job, action) = match deed {
-        Deed::OnNewest(action) => (jobs.last(), action),
-        Deed::OnOldest(action) => (jobs.first(), action),
-        Deed::Stranger(name) => return launch_stranger(emulator, name),
-    };
-    let Some(job) = job else { return };
-    let parameters = json!({ "revision": "outside" });
-    let act = match action {
-        Action::Drain => Act::Drain,
-        Action::Cancel => Act::Cancel,
-        Action::Fail | Action::Usurp => Act::Fail("The workers were lost.".to_owned()),
-        Action::Update => Act::Update(json!({ "parameters": parameters })),
-        Action::UpdateWithoutLabels => {
-            Act::Update(json!({ "parameters": parameters, "environment": { "additionalUserLabels": null } }))
-        }
-        Action::Rescale => Act::Rescale { min_workers: Some(4), max_workers: Some(50), utilization_hint: None },
-        Action::Pause => Act::Pause,
-    };
-    emulator.act(&job.id, act).ok();
-    if action == Action::Usurp {
-        launch_stranger(emulator, &job.name);
+impl Outside {
+    pub fn new(emulator: &Emulator) -> Self {
+        Self { emulator: emulator.clone(), bucket: Arc::default() }
     }
-}
 
-fn launch_stranger(emulator: &Emulator, name: &str) {
-    let launch = OutsideLaunch {
-        project: PROJECT.to_owned(),
-        region: REGION.to_owned(),
-        name: name.to_owned(),
-        template: Template::Good.path(false),
-        ..OutsideLaunch::default()
-    };
-    emulator.launch_outside(launch).ok();
+    pub fn bucket(&self) -> MutexGuard<'_, Bucket> {
+        self.bucket.lock().unwrap()
+    }
+
+    /// A deed that the service refuses is a deed that did not happen.
+    pub fn commit(&self, deed: Deed) {
+        // No two things happen at one instant.
+        self.emulator.advance(Duration::from_millis(1));
+        let jobs: Vec<JobReport> = self.emulator.jobs().into_iter().filter(is_pipeline).collect();
+        let mut active = jobs.iter().filter(|job| !job.state.is_terminal());
+        match deed {
+            Deed::OnNewest(action) => active.next_back().into_iter().for_each(|job| self.act(job, action)),
+            Deed::OnOldest(action) => active.next().into_iter().for_each(|job| self.act(job, action)),
+            Deed::Stranger(name) => drop(self.launch(name, jobs.last().map_or(REGIONS[0], |job| &job.region), None)),
+            Deed::OverwriteTemplates => self.bucket().overwrite(&self.emulator),
+        }
+    }
+
+    fn act(&self, job: &JobReport, action: Action) {
+        let parameters = json!({ "revision": "outside" });
+        let act = match action {
+            Action::Drain => Act::Drain,
+            Action::Cancel => Act::Cancel,
+            Action::Fail | Action::Usurp => Act::Fail("The workers were lost.".to_owned()),
+            Action::Update => Act::Update(json!({ "parameters": parameters })),
+            Action::UpdateWithoutLabels => {
+                Act::Update(json!({ "parameters": parameters, "environment": { "additionalUserLabels": null } }))
+            }
+            Action::Rescale => Act::Rescale { min_workers: Some(4), max_workers: Some(50), utilization_hint: None },
+            Action::Pause => Act::Pause,
+        };
+        self.emulator.act(&job.id, act).ok();
+        if action == Action::Usurp {
+            self.launch(&job.name, &job.region, None);
+        }
+    }
+
+    /// Launches a job of some other pipeline.
+    pub fn launch(&self, name: &str, region: &str, input: Option<&str>) -> Option<JobReport> {
+        let launch = OutsideLaunch {
+            project: PROJECT.to_owned(),
+            region: region.to_owned(),
+            name: name.to_owned(),
+            template: Template::Good.path(false),
+            parameters: input.map(|input| ("input".to_owned(), input.to_owned())).into_iter().collect(),
+            ..OutsideLaunch::default()
+        };
+        self.emulator.launch_outside(launch).ok()
+    }
+
+    pub fn snapshot_subscription(&self, name: &str) {
+        let body = json!({ "subscription": SUBSCRIPTION }).to_string();
+        let request = http::Request::put(format!("/v1/{name}")).header("content-type", "application/json");
+        let answer = self.emulator.handle(request.body(body.into()).unwrap()).now_or_never().flatten();
+        assert!(answer.as_ref().is_some_and(|answer| answer.status().is_success()), "{answer:?}");
+    }
 }

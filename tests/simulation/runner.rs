@@ -2,17 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::io::Write;
-use std::sync::Mutex;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, Once};
 
+use regex::Regex;
 use terraform_provider_dataflow::emulator::JobReport;
 
-use crate::checks::Verdict;
+use crate::Verdict;
 use crate::history::{History, Step};
 use crate::world::{Tally, World};
 
 /// A run stops early after this many failures.
-const MOST_FAILURES: usize = 40;
+const MOST_FAILURES: usize = 400;
+
+static NO_BACKTRACES: Once = Once::new();
 
 pub struct Report {
     pub verdict: Verdict,
@@ -24,6 +28,11 @@ pub struct Report {
 }
 
 pub fn run(history: &History, is_traced: bool) -> Report {
+    NO_BACKTRACES.call_once(|| {
+        // As in the provider's `main`: under RUST_BACKTRACE, each diagnostic would get a backtrace.
+        // SAFETY: these tests read the environment only through `std::env`, which takes the same lock.
+        unsafe { std::env::set_var("RUST_LIB_BACKTRACE", "0") };
+    });
     fastrand::seed(history.seed);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
     runtime.block_on(async {
@@ -50,6 +59,10 @@ fn kind(verdict: &Verdict) -> Option<&str> {
 /// Drops each step and mishap that the failure does not need.
 fn shrink(history: &History) -> History {
     let (mut shortest, verdict) = (history.clone(), run(history, false).verdict);
+    // With fewer steps, a mishap would only have less to strike.
+    if kind(&verdict) == Some("a mishap never struck") {
+        return shortest;
+    }
     let mut attempt = |change: &dyn Fn(&mut Vec<Step>)| {
         let mut shorter = shortest.clone();
         change(&mut shorter.steps);
@@ -77,14 +90,24 @@ fn describe(history: &History, is_traced: bool) -> String {
         let by = if job.launched_outside { "outside" } else { "ours" };
         let (revision, target) = (job.launch.parameters.get("revision"), &job.target);
         let states: Vec<String> = job.history.iter().map(|step| format!("{:?} {}", step.state, step.time)).collect();
-        format!("  {} {} ({by}, {revision:?}, {} of {target:?}): {}\n", job.id, job.name, job.role, states.join(", "))
+        format!(
+            "  {} {} in {} ({by}, {revision:?}, {} of {target:?}): {}\n",
+            job.id,
+            job.name,
+            job.region,
+            job.role,
+            states.join(", ")
+        )
     };
-    let (outcome, jobs) = (verdict.err().unwrap_or("passed".to_owned()), jobs.iter().map(job).collect::<String>());
+    let (outcome, listed) = (verdict.err().unwrap_or("passed".to_owned()), jobs.iter().map(job).collect::<String>());
     let History { seed, alternatives, engine, .. } = history;
-    format!(
-        "DATAFLOW_SIM_SEED={seed}: {outcome}\nengine: {engine}, {alternatives:?}\n{}\njobs:\n{jobs}",
+    let text = format!(
+        "DATAFLOW_SIM_SEED={seed}: {outcome}\nengine: {engine}, {alternatives:?}\n{}\njobs:\n{listed}",
         log.join("\n")
-    )
+    );
+    // Jobs are numbered in the order of their launches, and times lose their year and their fraction.
+    let text = (1..).zip(&jobs).fold(text, |text, (number, job)| text.replace(&job.id, &format!("#{number}")));
+    Regex::new(r"\d{4}-(\d\d-\d\d)T([\d:]{8})\.\d+Z").unwrap().replace_all(&text, "$1 $2").into_owned()
 }
 
 #[track_caller]
@@ -93,11 +116,12 @@ pub fn replay(history: &History) {
     println!("{}", describe(history, true));
 }
 
-pub fn run_all(count: u64, history: impl Fn(u64) -> History + Sync) {
-    let (next, tally, failures) = (AtomicU64::new(0), Mutex::new(Tally::new()), Mutex::new(BTreeMap::new()));
+pub fn run_all(indices: Range<u64>, history: impl Fn(u64) -> History + Sync) {
+    let (next, tally, failures) =
+        (AtomicU64::new(indices.start), Mutex::new(Tally::new()), Mutex::new(BTreeMap::new()));
     let work = || {
         while let index = next.fetch_add(1, Ordering::Relaxed)
-            && index < count
+            && index < indices.end
             && failures.lock().unwrap().len() < MOST_FAILURES
         {
             let report = run(&history(index), false);
@@ -117,8 +141,10 @@ pub fn run_all(count: u64, history: impl Fn(u64) -> History + Sync) {
     std::io::stdout().write_all(format!("\n{tally}").as_bytes()).unwrap();
     let mut kinds = BTreeMap::<String, Vec<u64>>::new();
     failures.into_inner().unwrap().into_iter().for_each(|(index, kind)| kinds.entry(kind).or_default().push(index));
-    for indices in kinds.values() {
+    let mut summary = String::new();
+    for (kind, indices) in &kinds {
         println!("{}", describe(&shrink(&history(indices[0])), false));
+        summary += &format!("{:>5} {kind}: {:?}\n", indices.len(), &indices[..indices.len().min(8)]);
     }
-    assert!(kinds.is_empty(), "the first of each kind is shown above, shortened: {kinds:?}");
+    assert!(kinds.is_empty(), "the first of each kind is shown above, shortened:\n{summary}");
 }

@@ -3,9 +3,11 @@
 use terraform_provider_dataflow::emulator::Alternatives;
 
 use crate::config::Edit::{self, *};
-use crate::config::{Strategy, Switch, Template};
-use crate::history::{Event, History, Mishap, Moment, Step, at};
+use crate::config::{Naming, REGIONS, Strategy, Switch};
+use crate::history::{History, Step};
+use crate::mishap::{Event, Mishap, Moment, at};
 use crate::runner;
+use crate::templates::Template;
 
 /// The steps before the command, and the command that is interrupted.
 type Rollout = (Vec<Step>, fn(Vec<Mishap>) -> Step);
@@ -16,16 +18,23 @@ fn update(before: &[Edit], change: &[Edit]) -> Rollout {
 }
 
 fn rollouts() -> Vec<Rollout> {
-    let release = [Release(Template::Good)];
-    let mut rollouts = Strategy::ALL.map(|strategy| update(&[Use(strategy)], &release)).to_vec();
-    rollouts.remove(1);
+    let release = [Release(Template::Good), Retarget];
+    let mut rollouts = Vec::new();
+    for strategy in Strategy::ALL
+        .into_iter()
+        .filter(|strategy| ![Strategy::InPlaceOrDrain, Strategy::LongParallel].contains(strategy))
+    {
+        rollouts.push(update(&[Use(strategy)], &release));
+    }
     rollouts.extend([
         (Vec::new(), Step::Apply as fn(_) -> _),
         (
             vec![Step::Edit(Toggle(Switch::Upsert)), Step::Outside(crate::outside::Deed::Stranger("orders"))],
             Step::Apply,
         ),
+        (vec![Step::Edit(Use(Strategy::Parallel)), Step::Edit(TakeOver(Naming::ById)), Step::Wait(200)], Step::Apply),
         (vec![Step::Apply(Vec::new())], Step::Destroy),
+        update(&[], &[Move(REGIONS[1])]),
         update(&[], &[MinWorkers(Some(2))]),
         update(&[Toggle(Switch::CreateBeforeDestroy)], &[Rename("invoices")]),
         update(&[Use(Strategy::InPlaceOrDrain)], &[Release(Template::Incompatible)]),
@@ -54,5 +63,5 @@ fn each_strategy_survives_an_interruption_at_each_request() {
             histories.extend(events.map(|event| history(vec![at(write, later, event)])));
         }
     }
-    runner::run_all(histories.len() as u64, |index| histories[index as usize].clone());
+    runner::run_all(0..histories.len() as u64, |index| histories[index as usize].clone());
 }

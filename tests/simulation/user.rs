@@ -1,20 +1,19 @@
-//! The end of every history: the mishaps stop, and a user who does what the messages say must get the wanted job.
+//! A user who does what the messages say. Once the mishaps stop, that user must get the wanted job.
 
 use std::time::Duration;
 
 use terraform_provider_dataflow::emulator::{Act, JobReport, Kind, Scaling, State};
-use terraform_provider_dataflow::rollout::Failure;
 
-use crate::checks::Verdict;
-use crate::config::{Edit, Switch, Template};
-use crate::outside::is_pipeline;
-use crate::promises::has_settings;
-use crate::require;
+use crate::Verdict;
+use crate::config::{Edit, Switch};
+use crate::jobs::{drains_for_ever, has_settings, is_pipeline};
+use crate::templates::Template;
+use crate::terraform::{Change, Goal, Halt, unless_broken};
 use crate::world::World;
 
-const MOST_APPLIES: usize = 6;
+const MOST_APPLIES: usize = 7;
 /// Long enough for any overlap and drain to end, and for a rescale to show in Cloud Monitoring.
-const QUIET: Duration = Duration::from_secs(15 * 60);
+const QUIET: Duration = Duration::from_secs(45 * 60);
 
 impl World {
     pub async fn converge(&mut self) -> Verdict {
@@ -23,28 +22,33 @@ impl World {
         }
         self.config.set(Switch::ShortTimeouts, false);
         let (mut applies, mut is_quiet) = (0, false);
-        loop {
+        while applies <= MOST_APPLIES {
             self.log.push(format!("{} converging", self.emulator.now()));
-            let Some(plan) = self.plan(Some(&[])).await? else { return Err("a plan failed with no fault:".to_owned()) };
-            if plan.is_empty() && is_quiet {
+            let plan = unless_broken(self.plan(Goal::Apply, Some(&[])).await)?;
+            let is_empty = plan.as_ref().is_ok_and(|plan| plan.is_empty());
+            if is_empty && is_quiet {
                 return self.one_wanted_job_runs();
             }
-            applies += usize::from(!plan.is_empty());
-            require!(applies <= MOST_APPLIES, "no convergence: after {MOST_APPLIES} applies");
-            let failure = self.apply(plan, &[]).await?;
-            if let Some(failure) = &failure {
-                self.follow(failure).await;
+            applies += usize::from(!is_empty);
+            let is_replace = plan.as_ref().is_ok_and(|plan| plan.change() == Change::Replace);
+            let applied = match plan {
+                Ok(plan) => unless_broken(self.apply(plan, &[]).await)?,
+                Err(refusal) => Err(refusal),
+            };
+            if let Err(Halt::Failed(errors)) = &applied {
+                self.follow(errors, is_replace).await?;
             }
             tokio::time::sleep(QUIET).await;
-            is_quiet = failure.is_none();
+            is_quiet = applied.is_ok();
         }
+        Err(format!("no convergence: after {MOST_APPLIES} applies"))
     }
 
     pub async fn tear_down(&mut self) -> Verdict {
         let owners: Vec<_> = self.state.instances().map(|instance| instance.owner).collect();
         self.log.push(format!("{} tearing down", self.emulator.now()));
-        if let Some(plan) = self.plan(None).await? {
-            self.apply(plan.destroying(), &[]).await?;
+        if let Some(plan) = self.try_plan(Goal::Destroy, None).await? {
+            unless_broken(self.apply(plan, &[]).await)?.ok();
         }
         require!(self.state.instances().next().is_none(), "a destroy failed with no fault:");
         tokio::time::sleep(QUIET).await;
@@ -65,8 +69,7 @@ impl World {
     }
 
     fn end_endless_drains(&self) {
-        let is_stuck = |job: &JobReport| job.state == State::Draining && job.launch.template.ends_with("NeverDrains");
-        for job in self.emulator.active_jobs().into_iter().filter(is_stuck) {
+        for job in self.emulator.active_jobs().into_iter().filter(drains_for_ever) {
             self.emulator.act(&job.id, Act::FinishDrain).unwrap();
         }
     }
@@ -75,7 +78,7 @@ impl World {
         let jobs = self.managed_jobs();
         let ids: Vec<&String> = jobs.iter().map(|job| &job.id).collect();
         let [job] = &jobs[..] else { return Err(format!("the plan is empty without exactly one job: {ids:?}")) };
-        let is_in_state = self.state.instances().all(|instance| instance.record().is_current(&job.id));
+        let is_in_state = self.state.instances().all(|instance| instance.attributes.job_id() == Some(&job.id));
         require!(
             is_in_state && job.state == State::Running,
             "the plan is empty, and state's job does not run: {ids:?}"
@@ -94,49 +97,55 @@ impl World {
         Ok(())
     }
 
-    /// Does what an error tells the user to do, and nothing for one that only says to apply again.
-    async fn follow(&mut self, failure: &Failure) {
-        let words = format!("{} {}", failure.problem.summary, failure.problem.cause);
+    /// Deals with each argument and job that the errors name. Only the service's own words are relied on.
+    async fn follow(&mut self, errors: &str, is_replace: bool) -> Verdict {
         let mut named = self.books.survey(&self.emulator, 0);
-        named.retain(|job| !job.state.is_terminal() && words.contains(&job.id));
-        named.sort_by_key(|job| words.find(&job.id));
-        let is_incompatible = words.contains("is not compatible with");
-        if is_incompatible {
+        named.retain(|job| !job.state.is_terminal() && errors.contains(&job.id));
+        named.sort_by_key(|job| errors.find(&job.id));
+        self.end_endless_drains();
+        if errors.contains("is not compatible with") {
             self.config.set(Switch::DropState, true);
         }
-        if failure.is_timeout() {
-            self.end_endless_drains();
+        if errors.contains("to_snapshot") {
+            self.edit(Edit::Retarget);
+        }
+        if ["parallel_replace_job_name", "parallel_replace_job_id", "update_strategy_"]
+            .iter()
+            .any(|entry| errors.contains(entry))
+        {
+            self.config.takeover = None;
+        }
+        if named.is_empty() && errors.contains("create_or_update_job") {
+            self.config.set(Switch::Upsert, false);
         }
         for job in named.iter().filter(|job| matches!(job.state, State::Pausing | State::Paused)) {
             self.emulator.act(&job.id, Act::Resume).unwrap();
         }
-        let may_import = failure.problem.fix.contains("import {");
-        // No mapping helps an upsert of a job that differs in Streaming Engine.
-        let is_blocked = may_import
-            || words.contains("Another job reads the subscription")
-            || words.contains("waiting to see what becomes of job")
-            || words.contains("which share the name")
-            || (is_incompatible && self.config.has(Switch::Upsert));
-        if let Some(job) = named.first().filter(|_| is_blocked) {
-            self.make_way(job, may_import).await;
+        let current = self.state.current.as_ref().map(|instance| instance.owner);
+        let (own, foreign): (Vec<_>, Vec<_>) =
+            named.iter().partition(|job| Some(self.books.owner_of(&job.id)) == current);
+        if is_replace && !own.is_empty() {
+            self.config.set(Switch::CreateBeforeDestroy, false);
+        }
+        match foreign.iter().find(|job| self.config.takeover_target() != Some(&job.id)) {
+            Some(job) => self.make_way(job, errors.contains("import {")).await,
+            None => Ok(()),
         }
     }
 
-    /// Deals with a job that stands in the way, unless it is a live one of the resource's own.
-    async fn make_way(&mut self, job: &JobReport, may_import: bool) {
+    /// Deals with a job that stands in the way, and is not the current instance's.
+    async fn make_way(&mut self, job: &JobReport, may_import: bool) -> Verdict {
         let owner = self.books.owner_of(&job.id);
-        let is_orphan = self.books.orphans.contains(&owner);
-        if self.state.current.as_ref().is_some_and(|instance| instance.owner == owner) {
-            self.config.set(Switch::CreateBeforeDestroy, false);
-        } else if may_import && is_orphan && self.state.current.is_none() {
+        if may_import && self.books.orphans.contains(&owner) && self.state.current.is_none() {
             // An import takes the configuration's word for a template that it cannot read back, so it must be true.
             self.config.set(Switch::Classic, job.launch.kind == Kind::Classic);
-            if self.import(&job.id).await {
+            if self.import(&job.region, &job.id).await? {
                 self.books.orphans.remove(&owner);
             }
-        } else if is_orphan || !is_pipeline(job) || self.state.deposed.iter().any(|instance| instance.owner == owner) {
+        } else {
             tokio::time::sleep(QUIET).await;
             self.emulator.act(&job.id, Act::Cancel).ok();
         }
+        Ok(())
     }
 }

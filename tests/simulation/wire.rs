@@ -1,121 +1,141 @@
 //! One plugin process's connection to the emulator, where a command's mishaps strike.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use http::{Method, Request, Response};
+use http::Response;
 use terraform_provider_dataflow::emulator::{Effect, Emulator, Fault};
-use terraform_provider_dataflow::google::{Google, Transport, TransportError};
-use terraform_provider_dataflow::rollout::Cloud;
+use terraform_provider_dataflow::google::{Transport, TransportError};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use crate::history::{Event, Mishap, Moment};
-use crate::outside;
-
-pub struct Process {
-    pub cloud: Cloud,
-    pub wire: Arc<Wire>,
-}
-
-impl Process {
-    pub fn start(emulator: &Emulator, mishaps: &[Mishap], is_traced: bool) -> Self {
-        let traffic = Traffic { trace: is_traced.then(Vec::new), ..Traffic::default() };
-        let (ctrl_c, kill) = (CancellationToken::new(), CancellationToken::new());
-        let wire = Arc::new(Wire {
-            emulator: emulator.clone(),
-            mishaps: mishaps.to_vec(),
-            ctrl_c,
-            kill,
-            traffic: traffic.into(),
-        });
-        Self { cloud: Cloud::new(Google::with_transport(wire.clone()), wire.ctrl_c.clone()), wire }
-    }
-
-    /// `None` if the process is killed first.
-    pub async fn run<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        self.wire.kill.run_until_cancelled(Box::pin(work)).await
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        self.wire.emulator.clear_faults();
-    }
-}
+use crate::mishap::{Event, Mishap, Moment, Place, Request};
+use crate::outside::Outside;
 
 pub struct Wire {
-    emulator: Emulator,
-    mishaps: Vec<Mishap>,
+    pub emulator: Emulator,
+    outside: Outside,
     pub ctrl_c: CancellationToken,
-    kill: CancellationToken,
+    pub kill: CancellationToken,
     pub traffic: Mutex<Traffic>,
+}
+
+/// A request that could change something.
+#[derive(Debug)]
+pub struct Write {
+    pub request: Request,
+    pub path: String,
+    /// The body of a successful answer, if one reached the provider.
+    pub answer: Option<Bytes>,
 }
 
 #[derive(Default)]
 pub struct Traffic {
-    /// Each request's place, as a [`Mishap`] names it.
-    pub places: Vec<(u32, u32)>,
-    /// The method and path of each request that could change something.
-    pub writes: Vec<(Method, String)>,
+    /// The mishaps that have not struck.
+    pub pending: Vec<Mishap>,
     pub struck: Vec<Event>,
+    /// Each request's counted place.
+    pub places: Vec<(u32, u32)>,
+    pub writes: Vec<Write>,
     pub trace: Option<Vec<String>>,
+    /// For each kind of write so far, the reads since the first one.
+    reads_since: Vec<(Request, u32)>,
     last_answer: Option<Instant>,
     pauses: u32,
 }
 
-impl Wire {
-    /// The events that are due, and the request's latency.
-    fn admit(&self, request: &Request<Bytes>) -> (Vec<Event>, Duration) {
-        let traffic = &mut *self.traffic.lock().unwrap();
-        let is_write = request.method() != Method::GET;
-        let place = match traffic.places.last() {
-            last if is_write => (last.map_or(0, |last| last.0) + 1, 0),
-            Some(&(write, later)) => (write, later + 1),
+impl Traffic {
+    /// Counts a request, and takes the events that are due at it.
+    fn count(&mut self, kind: Request) -> Vec<Event> {
+        let (write, reads_later) = match self.places.last() {
+            last if kind != Request::Read => (last.map_or(0, |last| last.0) + 1, 0),
+            Some(&(write, reads)) => (write, reads + 1),
             None => (0, 0),
         };
-        traffic.places.push(place);
-        let due = self.mishaps.iter().filter(|mishap| (mishap.write, mishap.requests_later) == place);
-        let events: Vec<Event> = due.map(|mishap| mishap.event.clone()).collect();
-        traffic.struck.extend(events.iter().cloned());
-        let mut latency = Duration::from_millis(if fastrand::u8(..8) == 0 { fastrand::u64(..1500) } else { 0 });
-        if is_write {
-            traffic.writes.push((request.method().clone(), request.uri().path().to_owned()));
-            traffic.pauses = 0;
-        } else if traffic.last_answer.take().is_some_and(|answered| !answered.elapsed().is_zero()) {
+        self.places.push((write, reads_later));
+        if kind == Request::Read {
+            self.reads_since.iter_mut().for_each(|(_, reads)| *reads += 1);
+        } else if self.reads_since.iter().all(|(earlier, _)| *earlier != kind) {
+            self.reads_since.push((kind, 0));
+        }
+        let is_due = |mishap: &mut Mishap| match mishap.place {
+            Place::Meant { request, reads_later } => self.reads_since.contains(&(request, reads_later)),
+            place => place == Place::Counted { write, reads_later },
+        };
+        self.pending.extract_if(.., is_due).map(|mishap| mishap.event).collect()
+    }
+
+    fn latency(&mut self, kind: Request) -> Duration {
+        let jitter = Duration::from_millis(if fastrand::u8(..8) == 0 { fastrand::u64(..1500) } else { 0 });
+        if kind != Request::Read {
+            self.pauses = 0;
+        } else if self.last_answer.take().is_some_and(|answered| !answered.elapsed().is_zero()) {
             // A poll after a pause is slow. That makes a wait cost few requests, and keeps all clocks at one speed.
-            traffic.pauses += 1;
-            latency += Duration::from_secs(u64::from(10 * traffic.pauses).min(90));
+            self.pauses += 1;
+            return jitter + Duration::from_secs(u64::from(10 * self.pauses).min(90));
+        }
+        jitter
+    }
+}
+
+impl Wire {
+    pub fn new(outside: &Outside, mishaps: &[Mishap], is_traced: bool) -> Self {
+        Self {
+            emulator: outside.emulator.clone(),
+            outside: outside.clone(),
+            ctrl_c: CancellationToken::new(),
+            kill: CancellationToken::new(),
+            traffic: Traffic { pending: mishaps.to_vec(), trace: is_traced.then(Vec::new), ..Traffic::default() }
+                .into(),
+        }
+    }
+
+    /// For an interruption, returns the signal that is to be sent and when.
+    pub fn strike(&self, event: Event) -> Option<(&CancellationToken, Moment)> {
+        let traffic = &mut *self.traffic.lock().unwrap();
+        traffic.struck.push(event.clone());
+        match event {
+            Event::Fault(effect, times) => {
+                // Only Dataflow is known to deny that something exists when it does.
+                let path = if matches!(effect, Effect::Refuse { status: 404, .. }) { "/jobs/" } else { "" };
+                self.emulator.inject(Fault::on("", path, effect).times(times));
+                None
+            }
+            Event::Meanwhile(deed) => {
+                self.outside.commit(deed);
+                None
+            }
+            Event::CtrlC(moment) => Some((&self.ctrl_c, moment)),
+            Event::Kill(moment) => Some((&self.kill, moment)),
+        }
+    }
+
+    /// The events that are due, the request's latency, and its index among the writes if it is one.
+    fn admit(&self, request: &http::Request<Bytes>) -> (Vec<Event>, Duration, Option<usize>) {
+        let (traffic, kind) = (&mut *self.traffic.lock().unwrap(), Request::of(request));
+        let (events, path) = (traffic.count(kind), request.uri().path());
+        let index = (kind != Request::Read).then_some(traffic.writes.len());
+        if index.is_some() {
+            traffic.writes.push(Write { request: kind, path: path.to_owned(), answer: None });
         }
         if let Some(trace) = &mut traffic.trace {
-            let path = request.uri().path().rsplit("us-central1").next().unwrap_or_default();
-            let query = request.uri().query().filter(|_| path.starts_with("/jobs")).unwrap_or_default();
+            let path = path.rsplit("/locations").next().unwrap_or_default().trim_start_matches("/us-central1");
+            let query = request.uri().query().filter(|_| path.contains("/jobs")).unwrap_or_default();
             let events: String = events.iter().map(|event| format!(" <- {event:?}")).collect();
-            trace.push(format!("      {} {place:?} {} {path} {query}{events}", self.emulator.now(), request.method()));
+            let place = traffic.places[traffic.places.len() - 1];
+            trace.push(format!("      {} {place:?} {kind:?} {path} {query}{events}", self.emulator.now()));
         }
-        (events, latency)
+        (events, traffic.latency(kind), index)
     }
 }
 
 #[async_trait]
 impl Transport for Wire {
-    async fn send(&self, request: Request<Bytes>, _: usize) -> Result<Response<Bytes>, TransportError> {
-        let (events, latency) = self.admit(&request);
-        let mut interruption = None;
-        for event in events {
-            match event {
-                Event::Fault(effect, times) => {
-                    // Only Dataflow is known to deny that something exists when it does.
-                    let path = if matches!(effect, Effect::Refuse { status: 404, .. }) { "/jobs/" } else { "" };
-                    self.emulator.inject(Fault::on("", path, effect).times(times));
-                }
-                Event::Meanwhile(deed) => outside::commit(&self.emulator, deed),
-                Event::CtrlC(moment) => interruption = Some((&self.ctrl_c, moment)),
-                Event::Kill(moment) => interruption = Some((&self.kill, moment)),
-            }
-        }
+    async fn send(&self, request: http::Request<Bytes>, _: usize) -> Result<Response<Bytes>, TransportError> {
+        let (events, latency, write) = self.admit(&request);
+        let interruption = events.into_iter().fold(None, |earlier, event| self.strike(event).or(earlier));
         if !latency.is_zero() {
             sleep(latency).await;
         }
@@ -132,7 +152,11 @@ impl Transport for Wire {
         if self.kill.is_cancelled() {
             std::future::pending::<()>().await;
         }
-        self.traffic.lock().unwrap().last_answer = Some(Instant::now());
+        let traffic = &mut *self.traffic.lock().unwrap();
+        traffic.last_answer = Some(Instant::now());
+        if let Some((write, answer)) = write.and_then(|index| traffic.writes.get_mut(index)).zip(answer.as_ref()) {
+            write.answer = answer.status().is_success().then(|| answer.body().clone());
+        }
         answer.ok_or_else(|| TransportError::MaybeSent("the connection was closed".to_owned()))
     }
 }
