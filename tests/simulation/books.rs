@@ -39,6 +39,10 @@ pub struct Review {
     pub config: Config,
     /// The planned `rollout_action`.
     pub action: String,
+    pub made_at: Time,
+    /// The same apply has destroyed the instance that this one replaces.
+    pub follows_destroy: bool,
+    pub planned: Attributes,
 }
 
 /// How things stood before a call.
@@ -60,18 +64,35 @@ pub struct Launch {
     pub is_answered: bool,
 }
 
+/// An instance's last apply that succeeded, and those since.
+#[derive(Default)]
+pub struct Applies {
+    pub settled: Option<(Attributes, Time)>,
+    pub unfinished: Vec<(Review, Ending)>,
+}
+
 #[derive(Default)]
 pub struct Books {
     owners: BTreeMap<String, Owner>,
     last_owner: Owner,
     /// The jobs that an owner's upsert or takeover may replace.
     pub claims: BTreeSet<(Owner, String)>,
+    /// The job that each owner was created to take over, while its configuration has gone on saying so.
+    pub takeovers: BTreeMap<Owner, String>,
     pub launches: BTreeMap<String, Launch>,
     /// The jobs that a successful apply ended with, each with the last such apply's configuration.
     pub accepted: BTreeMap<String, Config>,
+    pub applies: BTreeMap<Owner, Applies>,
+    pub imported: BTreeSet<String>,
     /// The owners that no state has: their create was killed, or their destroy has ended.
     pub orphans: BTreeSet<Owner>,
     pub seeks: Vec<(Owner, Seek)>,
+    /// The named replay target of the last successful apply. It outlives a replace.
+    pub used_target: Option<String>,
+    /// When the provider last asked for each of its Pub/Sub snapshots.
+    pub snapshots: BTreeMap<String, Time>,
+    /// The template and build that each `template_hash` in state has stood for.
+    pub hashes: BTreeMap<String, (String, usize)>,
 }
 
 impl Books {
@@ -108,8 +129,10 @@ impl Books {
     }
 
     /// Notes an apply that succeeded, or had nothing to do.
-    pub fn settle(&mut self, config: &Config, state: &Attributes) {
+    pub fn settle(&mut self, owner: Owner, config: &Config, state: &Attributes, now: Time) {
+        self.applies.insert(owner, Applies { settled: Some((state.clone(), now)), unfinished: Vec::new() });
         self.accepted.extend(state.job_id().map(|id| (id.to_owned(), config.clone())));
+        self.used_target = config.replay_target();
     }
 
     fn note_launches(&mut self, before: &Watch, jobs: &[JobReport], writes: &[Write], ending: Ending) {
@@ -124,18 +147,39 @@ impl Books {
             }
         }
         let target = config.takeover_target().and_then(|id| jobs.iter().find(|job| job.id == id));
-        let target = target.filter(|job| job.name == LEGACY && job.region == config.region);
-        self.claims.extend(target.map(|job| (before.owner, job.id.clone())));
+        match target.filter(|job| job.name == LEGACY && job.region == config.region) {
+            Some(job) => {
+                self.claims.insert((before.owner, job.id.clone()));
+                self.takeovers.extend((before.call == Call::Create).then(|| (before.owner, job.id.clone())));
+            }
+            None => drop(self.takeovers.remove(&before.owner)),
+        }
     }
 
-    fn note_ending(&mut self, before: Watch, ending: Ending, state: Option<&Attributes>) {
+    fn note_snapshots(&mut self, writes: &[Write]) {
+        for write in writes {
+            let name = write.path.trim_start_matches("/v1/").to_owned();
+            match write.request {
+                Request::SnapshotSubscription => drop(self.snapshots.insert(name, write.time)),
+                Request::DeleteSnapshot if write.answer.is_some() => drop(self.snapshots.remove(&name)),
+                _ => {}
+            }
+        }
+    }
+
+    fn note_ending(&mut self, before: Watch, ending: Ending, state: Option<&Attributes>, now: Time) {
         // What a destroy could not see, or someone revives after it, is out of any state's reach. So is all that a
         // killed create launched, and a killed run's unlisted launch once the resource has left state.
         if state.is_none() {
             self.orphans.insert(before.owner);
         }
-        if let (Some(review), Some(state), Ending::Succeeded) = (before.review, state, ending) {
-            self.settle(&review.config, state);
+        match (before.review, state) {
+            (Some(review), Some(state)) if ending == Ending::Succeeded => {
+                self.settle(before.owner, &review.config, state, now);
+            }
+            (Some(review), _) => self.applies.entry(before.owner).or_default().unfinished.push((review, ending)),
+            (None, _) if before.call == Call::Destroy => drop(self.applies.remove(&before.owner)),
+            (None, _) => {}
         }
     }
 }
@@ -174,10 +218,14 @@ impl World {
             violations: &self.emulator.violations(),
             service: &self.service,
             bucket: &self.outside.bucket(),
+            traffic,
         };
         case.keeps_the_promises()?;
+        let hash = case.template_hash();
+        books.hashes.extend(hash);
         books.seeks.extend(seeks.into_iter().map(|seek| (before.owner, seek)));
-        books.note_ending(before, ending, state);
+        books.note_snapshots(&writes);
+        books.note_ending(before, ending, state, now);
         Ok(())
     }
 }

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use terraform_provider_dataflow::emulator::{Alternatives, Effect};
 
-use crate::config::{Edit, NAMES, Naming, Strategy, Switch};
+use crate::config::{Edit, NAMES, Naming, REGIONS, Strategy, Switch};
 use crate::mishap::{Event, Mishap, Moment, at};
 use crate::outside::{Action, Deed};
 use crate::templates::Template;
@@ -30,7 +30,11 @@ pub enum Step {
     PlanReplace,
     /// Applies the saved plan, or else a new one.
     Apply(Vec<Mishap>),
+    /// Plans and applies on a runner that is cut off after that many seconds, until an apply ends by itself.
+    ApplyInSlices(u64, Event),
     Destroy(Vec<Mishap>),
+    /// Fails the history unless a plan is empty.
+    ExpectNoChanges,
 }
 
 fn pick<T: Clone>(random: &mut Rng, choices: &[T]) -> T {
@@ -82,6 +86,7 @@ fn round(random: &mut Rng, steps: &mut Vec<Step>) {
     }
     steps.push(match random.u8(..16) {
         0 => Step::Destroy(mishaps(random)),
+        1 => Step::ApplyInSlices(random.u64(240..600), pick(random, &[Event::CtrlC, Event::Kill])(Moment::Answered)),
         _ => Step::Apply(mishaps(random)),
     });
 }
@@ -101,7 +106,8 @@ fn edit(random: &mut Rng) -> Edit {
         0 => Edit::Release(Template::Good),
         1..=5 => Edit::Release(pick(random, &Template::BAD)),
         6 | 7 => Edit::Rename(pick(random, &NAMES)),
-        8 | 9 => Edit::Use(pick(random, &Strategy::ALL)),
+        8 => Edit::Move(pick(random, &REGIONS)),
+        9 => Edit::Use(pick(random, &Strategy::ALL)),
         10..=12 => rescale(random),
         13 | 14 => toggle(random),
         _ => Edit::Revert,
@@ -139,7 +145,8 @@ fn deed(random: &mut Rng) -> Deed {
     use {Action::*, Deed::*};
     match random.u8(..11) {
         0 | 1 => Stranger(pick(random, &["orders", "orders", "orders-green", "invoices", "other"])),
-        2 | 3 => OverwriteTemplates,
+        2 => Reader(pick(random, &[REGIONS[0], REGIONS[0], REGIONS[1]])),
+        3 | 4 => OverwriteTemplates,
         _ => {
             let actions = [Drain, Cancel, Fail, Update, UpdateWithoutLabels, Rescale, Pause, Usurp];
             pick(random, &[OnNewest, OnNewest, OnOldest])(pick(random, &actions))

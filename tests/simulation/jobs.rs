@@ -39,6 +39,16 @@ pub fn has_settings(job: &JobReport, config: &Config) -> bool {
         && parameters.contains_key(SECRET_PARAMETER) == config.has(Switch::Secret)
 }
 
+/// Whether the job runs, and must not pass the health gate of `config`.
+pub fn fails_gate(job: &JobReport, config: &Config) -> bool {
+    config.has(Switch::Health)
+        && match Template::of(job) {
+            Template::LogsErrors => true,
+            Template::Lags => config.has(Switch::MetricLimits),
+            _ => false,
+        }
+}
+
 pub fn drains_for_ever(job: &JobReport) -> bool {
     job.state == State::Draining && Template::of(job) == Template::NeverDrains
 }

@@ -19,6 +19,8 @@ pub enum Place {
     Counted { write: u32, reads_later: u32 },
     /// That many reads after the command's first request of that kind. A history fails if this never comes.
     Meant { request: Request, reads_later: u32 },
+    /// Seconds into the command, whatever it is doing then. Only an interruption can strike there.
+    Elapsed(u64),
 }
 
 pub fn at(write: u32, reads_later: u32, event: Event) -> Mishap {

@@ -18,6 +18,8 @@ pub enum Deed {
     OnOldest(Action),
     /// A launch of some other pipeline under that name, in the region of the pipeline's newest job.
     Stranger(&'static str),
+    /// A launch, in that region, of some other pipeline that reads our subscription.
+    Reader(&'static str),
     OverwriteTemplates,
 }
 
@@ -60,6 +62,7 @@ impl Outside {
             Deed::OnNewest(action) => active.next_back().into_iter().for_each(|job| self.act(job, action)),
             Deed::OnOldest(action) => active.next().into_iter().for_each(|job| self.act(job, action)),
             Deed::Stranger(name) => drop(self.launch(name, jobs.last().map_or(REGIONS[0], |job| &job.region), None)),
+            Deed::Reader(region) => drop(self.launch("reader", region, Some(SUBSCRIPTION))),
             Deed::OverwriteTemplates => self.bucket().overwrite(&self.emulator),
         }
     }

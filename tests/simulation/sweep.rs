@@ -65,3 +65,24 @@ fn each_strategy_survives_an_interruption_at_each_request() {
     }
     runner::run_all(0..histories.len() as u64, |index| histories[index as usize].clone());
 }
+
+#[test]
+fn a_runner_that_is_cut_off_every_few_minutes_gets_through_each_rollout() {
+    let gate = [Toggle(Switch::Health), Toggle(Switch::MetricLimits)];
+    let release = [Release(Template::Good), Retarget];
+    let mut rollouts = Strategy::ALL.map(|strategy| update(&[&gate[..], &[Use(strategy)]].concat(), &release)).to_vec();
+    for strategy in [Strategy::DrainAndLaunch, Strategy::Replay, Strategy::BlueGreen] {
+        let endless_drain = [Use(strategy), Release(Template::NeverDrains), Toggle(Switch::CancelLateDrain)];
+        rollouts.push(update(&endless_drain, &release));
+    }
+    let mut histories = Vec::new();
+    for (steps, _) in rollouts {
+        for (seconds, cut) in [(180, Event::Kill as fn(_) -> _), (180, Event::CtrlC), (420, Event::Kill)] {
+            let seed = histories.len() as u64;
+            let steps =
+                [&steps[..], &[Step::ApplyInSlices(seconds, cut(Moment::Answered)), Step::ExpectNoChanges]].concat();
+            histories.push(History { seed, alternatives: Alternatives::random(seed), engine: true, steps });
+        }
+    }
+    runner::run_all(0..histories.len() as u64, |index| histories[index as usize].clone());
+}

@@ -71,6 +71,10 @@ impl Bucket {
         self.overwrites.len()
     }
 
+    pub fn was_overwritten(&self, job: &JobReport) -> bool {
+        self.build_of(job) != self.newest_build()
+    }
+
     pub fn build_of(&self, job: &JobReport) -> usize {
         self.overwrites.iter().filter(|time| Some(time.unix_micros()) <= job.template_generation).count()
     }

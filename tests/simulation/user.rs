@@ -5,8 +5,10 @@ use std::time::Duration;
 use terraform_provider_dataflow::emulator::{Act, JobReport, Kind, Scaling, State};
 
 use crate::Verdict;
+use crate::books::Ending;
 use crate::config::{Edit, Switch};
 use crate::jobs::{drains_for_ever, has_settings, is_pipeline};
+use crate::mishap::{Event, Mishap, Moment, Place};
 use crate::templates::Template;
 use crate::terraform::{Change, Goal, Halt, unless_broken};
 use crate::world::World;
@@ -14,8 +16,36 @@ use crate::world::World;
 const MOST_APPLIES: usize = 7;
 /// Long enough for any overlap and drain to end, and for a rescale to show in Cloud Monitoring.
 const QUIET: Duration = Duration::from_secs(45 * 60);
+/// Seconds in which any rollout ends, with its rollback and the cancel of each late drain.
+const LONGEST_ROLLOUT: u64 = 2 * 3600;
 
 impl World {
+    pub async fn apply_in_slices(&mut self, seconds: u64, cut: &Event) -> Verdict {
+        for _ in 0..LONGEST_ROLLOUT / seconds {
+            let Some(plan) = self.try_plan(Goal::Apply, Some(&[])).await? else { return Ok(()) };
+            // Terraform keeps nothing of a create that is killed.
+            let is_create = matches!(plan.change(), Change::Create | Change::Replace);
+            let event = if is_create { Event::CtrlC(Moment::Answered) } else { cut.clone() };
+            let applied = self.apply(plan, &[Mishap { place: Place::Elapsed(seconds), event }]).await;
+            if !matches!(unless_broken(applied)?, Err(Halt::Interrupted)) || self.waits_for_someone_else() {
+                return Ok(());
+            }
+        }
+        Err(format!("a runner that is cut off never gets through: after {LONGEST_ROLLOUT} s"))
+    }
+
+    /// Whether a job is in the way that no apply may remove, however long it waits.
+    fn waits_for_someone_else(&mut self) -> bool {
+        let may_cancel = self.config.has(Switch::CancelLateDrain)
+            && self.state.instances().all(|it| it.attributes.text("rollout.on_drain_timeout") == Some("cancel"));
+        self.books.survey(&self.emulator, 0).iter().filter(|job| !job.state.is_terminal()).any(|job| {
+            let is_ours = self.state.instances().any(|instance| instance.owner == self.books.owner_of(&job.id));
+            let is_stuck = drains_for_ever(job) && !(is_ours && may_cancel && job.stop_requests.contains(&"drain"));
+            let shares_name = !is_ours && job.name.starts_with(self.config.name);
+            is_stuck || shares_name || job.state == State::Paused
+        })
+    }
+
     pub async fn converge(&mut self) -> Verdict {
         if self.config.template != Template::Good {
             self.edit(Edit::Release(Template::Good));
@@ -84,6 +114,15 @@ impl World {
             "the plan is empty, and state's job does not run: {ids:?}"
         );
         require!(has_settings(job, &self.config), "the plan is empty, and other settings run: {}", job.id);
+        let is_stale = self.outside.bucket().was_overwritten(job);
+        let is_known = self.books.launches.get(&job.id).is_some_and(|launch| launch.ending == Ending::Succeeded);
+        let has_hash = self.state.instances().all(|instance| instance.attributes.text("template_hash").is_some());
+        let is_due = self.config.has(Switch::Redeploy) && has_hash && is_known && is_stale;
+        require!(!is_due, "the plan is empty, and an overwritten template runs: {}", job.id);
+        let target = self.books.takeovers.get(&self.books.owner_of(&job.id)).and_then(|id| self.emulator.job(id));
+        let is_left =
+            self.config.takeover_target().is_some() && target.is_some_and(|target| !target.state.is_terminal());
+        require!(!is_left, "the plan is empty, and the job to take over still runs:");
         // An import takes the job as it is wherever the configuration is silent.
         let defaults = Scaling { min_workers: 1, max_workers: 100, utilization_hint: 0.8, latency_tier: None };
         let unset = if self.tally.contains_key("imports") { &job.scaling } else { &defaults };
@@ -138,9 +177,14 @@ impl World {
         let owner = self.books.owner_of(&job.id);
         if may_import && self.books.orphans.contains(&owner) && self.state.current.is_none() {
             // An import takes the configuration's word for a template that it cannot read back, so it must be true.
-            self.config.set(Switch::Classic, job.launch.kind == Kind::Classic);
+            if job.launched_outside {
+                self.config.set(Switch::Classic, job.launch.kind == Kind::Classic);
+            }
             if self.import(&job.region, &job.id).await? {
                 self.books.orphans.remove(&owner);
+                self.books.takeovers.remove(&owner);
+                self.books.applies.remove(&owner);
+                self.books.imported.insert(job.id.clone());
             }
         } else {
             tokio::time::sleep(QUIET).await;

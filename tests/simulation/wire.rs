@@ -6,7 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 use http::Response;
-use terraform_provider_dataflow::emulator::{Effect, Emulator, Fault};
+use terraform_provider_dataflow::emulator::{Effect, Emulator, Fault, Time};
 use terraform_provider_dataflow::google::{Transport, TransportError};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
@@ -27,6 +27,7 @@ pub struct Wire {
 pub struct Write {
     pub request: Request,
     pub path: String,
+    pub time: Time,
     /// The body of a successful answer, if one reached the provider.
     pub answer: Option<Bytes>,
 }
@@ -36,6 +37,8 @@ pub struct Traffic {
     /// The mishaps that have not struck.
     pub pending: Vec<Mishap>,
     pub struck: Vec<Event>,
+    pub is_disturbed: bool,
+    pub first_fault: Option<Time>,
     /// Each request's counted place.
     pub places: Vec<(u32, u32)>,
     pub writes: Vec<Write>,
@@ -96,11 +99,13 @@ impl Wire {
     pub fn strike(&self, event: Event) -> Option<(&CancellationToken, Moment)> {
         let traffic = &mut *self.traffic.lock().unwrap();
         traffic.struck.push(event.clone());
+        traffic.is_disturbed = true;
         match event {
             Event::Fault(effect, times) => {
                 // Only Dataflow is known to deny that something exists when it does.
                 let path = if matches!(effect, Effect::Refuse { status: 404, .. }) { "/jobs/" } else { "" };
                 self.emulator.inject(Fault::on("", path, effect).times(times));
+                traffic.first_fault.get_or_insert(self.emulator.now());
                 None
             }
             Event::Meanwhile(deed) => {
@@ -118,7 +123,12 @@ impl Wire {
         let (events, path) = (traffic.count(kind), request.uri().path());
         let index = (kind != Request::Read).then_some(traffic.writes.len());
         if index.is_some() {
-            traffic.writes.push(Write { request: kind, path: path.to_owned(), answer: None });
+            traffic.writes.push(Write {
+                request: kind,
+                path: path.to_owned(),
+                time: self.emulator.now(),
+                answer: None,
+            });
         }
         if let Some(trace) = &mut traffic.trace {
             let path = path.rsplit("/locations").next().unwrap_or_default().trim_start_matches("/us-central1");

@@ -96,11 +96,20 @@ impl World {
                 self.planned.push(plan.config.clone());
                 unless_broken(self.apply(plan, mishaps).await)?.ok();
             }
+            Step::ApplyInSlices(seconds, cut) => {
+                self.saved_plan = None;
+                self.planned.push(self.config.clone());
+                self.apply_in_slices(*seconds, cut).await?;
+            }
             Step::Destroy(mishaps) => {
                 // After a saved plan, the destroy goes by a state that is just as stale.
                 let refresh = self.saved_plan.take().is_none().then_some(&[][..]);
                 let Some(plan) = self.try_plan(Goal::Destroy, refresh).await? else { return none_was_meant(mishaps) };
                 unless_broken(self.apply(plan, mishaps).await)?.ok();
+            }
+            Step::ExpectNoChanges => {
+                let plan = self.try_plan(Goal::Apply, Some(&[])).await?;
+                require!(plan.is_some_and(|plan| plan.is_empty()), "a plan is not empty:");
             }
         }
         Ok(())

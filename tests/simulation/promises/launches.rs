@@ -1,12 +1,14 @@
 //! A change is launched once, and an apply that succeeds leaves just the wanted job.
 
+use terraform_provider_dataflow::emulator::alternatives::LabelsWhileQueued;
 use terraform_provider_dataflow::emulator::{JobReport, State};
 
 use super::Case;
 use crate::Verdict;
-use crate::books::Review;
+use crate::books::{Ending, Review};
 use crate::config::{Strategy, Switch};
-use crate::jobs::{created, has_settings, pipeline_name, state_at, was_live};
+use crate::jobs::{created, fails_gate, has_settings, pipeline_name, state_at, was_live};
+use crate::mishap::Request;
 
 impl Case<'_> {
     /// Whether two jobs that the provider launched differ in nothing that takes a new job.
@@ -16,7 +18,7 @@ impl Case<'_> {
                 (&job.launch, &self.books.launches[&job.id].config, job.effective.streaming_engine);
             let parameters = (launch.parameters["revision"].clone(), launch.parameters.len());
             let template = (launch.template.clone(), config.has(Switch::Redeploy).then(|| self.bucket.build_of(job)));
-            let workers = launch.environment["maxWorkers"].clone();
+            let workers = (!has_engine).then(|| launch.environment["maxWorkers"].clone());
             let place = (pipeline_name(job).to_owned(), job.region.clone());
             (place, template, parameters, has_engine, workers, config.replay_target())
         };
@@ -27,6 +29,7 @@ impl Case<'_> {
     fn was_anonymous(&self, other: &JobReport, job: &JobReport) -> bool {
         self.books.is_unrecorded(other)
             && other.name != job.name
+            && self.service.alternatives.labels_while_queued == LabelsWhileQueued::Absent
             && state_at(other, self.last_look(created(job)).max(created(other))) == Some(State::Queued)
     }
 
@@ -52,6 +55,9 @@ impl Case<'_> {
         let Some(job) = self.current() else { return Err("an apply succeeded with no job:".to_owned()) };
         // The next plan shows an outside update that came during the apply.
         require!(job.launched_outside || has_settings(job, config), "an apply left other settings: {}", job.id);
+        let is_gated = self.books.launches.get(&job.id).is_some_and(|launch| fails_gate(job, &launch.config));
+        let has_slipped = is_gated && fails_gate(job, config) && !self.books.accepted.contains_key(&job.id);
+        require!(!has_slipped || self.books.imported.contains(&job.id), "an unhealthy job passed its gate: {}", job.id);
         if self.launched().next().is_some() && !config.has(Switch::SkipWait) {
             require!(job.entered(State::Running).is_some(), "an apply did not wait for its job: {}", job.id);
             for other in self.ours().filter(|other| other.id != job.id && !other.launched_outside) {
@@ -59,6 +65,23 @@ impl Case<'_> {
                 require!(is_fine, "an apply left two jobs: {}", other.id);
             }
         }
+        Ok(())
+    }
+
+    /// Terraform destroys first, so whatever is sure to stop the launch has to stop the plan.
+    pub(super) fn a_replace_launches_what_it_stopped(&self, review: &Review) -> Verdict {
+        let is_in_the_way = |job: &JobReport| {
+            let is_target = review.config.takeover_target() == Some(&job.id);
+            !is_target && !job.state.is_terminal() || job.launched_outside && created(job) > review.made_at
+        };
+        let was_foreseeable = review.follows_destroy
+            && !self.traffic.is_disturbed
+            && self.before.began < review.made_at.after(3600.0)
+            && !review.config.has(Switch::ShortTimeouts)
+            && !self.before.jobs.iter().chain(self.jobs).any(is_in_the_way);
+        let gave_up = self.ending == Ending::Failed
+            && self.writes.iter().all(|write| ![Request::Launch, Request::Validate].contains(&write.request));
+        require!(!(was_foreseeable && gave_up), "a replace stopped the pipeline and launched nothing:");
         Ok(())
     }
 }

@@ -4,19 +4,20 @@ mod launches;
 mod ownership;
 mod plans;
 mod seeks;
+mod state;
 mod stops;
 
 use terraform_provider_dataflow::emulator::alternatives::ListFreshness;
 use terraform_provider_dataflow::emulator::{self, JobReport, Seek, Time, Violation};
 
-pub use plans::nothing_was_written;
+pub use plans::{due_action, nothing_was_written, plan_says};
 
 use crate::Verdict;
 use crate::books::{Books, Call, Ending, Review, Watch};
 use crate::jobs::created;
 use crate::templates::Bucket;
 use crate::terraform::Attributes;
-use crate::wire::Write;
+use crate::wire::{Traffic, Write};
 
 /// Seconds that may pass between a look at the jobs and the request that relies on it.
 const REACTION: f64 = 15.0;
@@ -35,6 +36,7 @@ pub struct Case<'a> {
     pub violations: &'a [Violation],
     pub service: &'a emulator::Config,
     pub bucket: &'a Bucket,
+    pub traffic: &'a Traffic,
 }
 
 /// When a job first shows in lists.
@@ -54,16 +56,25 @@ impl Case<'_> {
         self.no_seek_met_a_live_job()?;
         if self.ending != Ending::Killed {
             self.no_job_is_lost()?;
+            self.state_is_what_runs()?;
+            self.template_hash_is_what_runs()?;
         }
         let Some(review) = &self.before.review else { return Ok(()) };
         self.nothing_is_launched_twice(review)?;
         self.seeks_were_owed(review)?;
+        self.no_named_target_is_used_again(review)?;
+        self.the_plan_allowed_it(review)?;
+        self.no_later_outside_update_is_overwritten(review)?;
+        self.a_failed_gate_spares_the_old_job(review)?;
+        self.a_replace_launches_what_it_stopped(review)?;
         match self.ending {
             Ending::Succeeded => {
                 self.no_seek_was_left_out(review)?;
+                self.an_abort_drains_the_new_job(review)?;
                 self.the_wanted_job_runs(review)
             }
-            Ending::Failed | Ending::Interrupted | Ending::Killed => Ok(()),
+            Ending::Failed | Ending::Interrupted => self.a_failed_change_is_not_saved(review),
+            Ending::Killed => Ok(()),
         }
     }
 
@@ -94,9 +105,9 @@ impl Case<'_> {
         &job.stop_requests[earlier.map_or(0, |was| was.stop_requests.len())..]
     }
 
-    /// A request that arrived at `time` may rely on what was seen when the call began.
+    /// The last moment whose facts a request that arrived at `time` could rely on. Faults hold a request up.
     fn last_look(&self, time: Time) -> Time {
-        self.before.began.min(time).before(REACTION)
+        self.traffic.first_fault.map_or(time, |fault| fault.min(time)).before(REACTION)
     }
 
     /// No client can know of a job that it was not told of until the job is listed.

@@ -7,7 +7,11 @@ use super::Case;
 use crate::Verdict;
 use crate::books::Review;
 use crate::config::{Config, Strategy};
-use crate::jobs::{created, has_settings};
+use crate::jobs::{created, has_settings, state_at};
+use crate::mishap::Request;
+
+/// Seconds after which a job that still runs has outlived the snapshot that was taken for its drain.
+const ABANDONED_AFTER: f64 = 6.0 * 3600.0;
 
 fn is_to_named_target(seek: &Seek, config: &Config) -> bool {
     let Some(target) = config.replay_target() else { return false };
@@ -45,7 +49,28 @@ impl Case<'_> {
                 });
                 require!(!has_used_it, "a seek was repeated after its job had started: {seek:?}");
             }
+            let is_retaken = |name: &&String| {
+                self.writes
+                    .iter()
+                    .any(|write| write.path.ends_with(*name) && write.request == Request::SnapshotSubscription)
+            };
+            let earlier_snapshot = seek.to_snapshot.as_ref().filter(|name| !is_retaken(name));
+            let Some(&taken) = earlier_snapshot.and_then(|name| self.books.snapshots.get(name)) else { continue };
+            let settled = self.books.applies.get(&self.before.owner).and_then(|applies| applies.settled.as_ref());
+            let ran_on = |job: &JobReport| {
+                let later = taken.after(ABANDONED_AFTER);
+                created(job) < taken && later < seek.time && state_at(job, later) == Some(State::Running)
+            };
+            let is_abandoned = settled.is_some_and(|(_, time)| *time > taken) || self.ours().any(ran_on);
+            require!(!is_abandoned, "a seek went to an abandoned rollout's snapshot: {seek:?}");
         }
+        Ok(())
+    }
+
+    pub(super) fn no_named_target_is_used_again(&self, Review { config, .. }: &Review) -> Verdict {
+        let was_sought = self.books.seeks.last().is_some_and(|(_, seek)| is_to_named_target(seek, config));
+        let is_used = was_sought && self.books.used_target == config.replay_target();
+        require!(!is_used || self.seeks.is_empty(), "a used replay target was sought again: {:?}", self.seeks);
         Ok(())
     }
 
@@ -56,6 +81,12 @@ impl Case<'_> {
         let launched_one = self.launched().any(|job| job.target.is_none());
         let is_owed = config.strategy == Strategy::Replay && drained_one && launched_one;
         require!(!is_owed || !self.seeks.is_empty(), "a seek was left out: between a drain and a launch");
+        if config.replay_target().is_some() && self.launched().next().is_some() {
+            let mut all = self.books.seeks.iter().map(|(_, seek)| seek).chain(self.seeks);
+            let is_done =
+                all.any(|seek| is_to_named_target(seek, config)) || self.books.used_target == config.replay_target();
+            require!(is_done, "a named replay target was left out: {:?}", config.replay_target());
+        }
         Ok(())
     }
 

@@ -1,12 +1,12 @@
-//! A job is stopped only as the user asked.
+//! A job is stopped only as the user asked, and a rollout can be turned back while the old job runs.
 
 use terraform_provider_dataflow::emulator::{JobReport, State};
 
 use super::Case;
 use crate::Verdict;
-use crate::books::Review;
+use crate::books::{Ending, Review};
 use crate::config::{Strategy, Switch};
-use crate::jobs::was_live;
+use crate::jobs::{created, fails_gate, has_settings, is_live, state_at, was_live};
 
 impl Case<'_> {
     fn may_cancel(&self) -> bool {
@@ -45,6 +45,48 @@ impl Case<'_> {
                 require!(has_cover, "the pipeline's only job was drained: {}", job.id);
             }
         }
+        Ok(())
+    }
+
+    pub(super) fn a_failed_gate_spares_the_old_job(&self, Review { config, .. }: &Review) -> Verdict {
+        let is_judged_in_overlap = matches!(config.strategy, Strategy::LongParallel | Strategy::BlueGreen)
+            && !self.traffic.is_disturbed
+            && !config.has(Switch::ShortTimeouts);
+        let is_bad = |job: &&JobReport| {
+            has_settings(job, config) && fails_gate(job, config) && job.entered(State::Running).is_some()
+        };
+        let Some(new) = self.launched().find(is_bad).filter(|_| is_judged_in_overlap) else { return Ok(()) };
+        let old = new.target.as_deref().or(self.before.prior.job_id()).and_then(|id| self.job(id));
+        // An earlier rollout's overlap, or the job's own failure, can end the old job first.
+        let is_sound = |old: &&JobReport| {
+            state_at(old, created(new)) == Some(State::Running)
+                && !matches!(old.state, State::Failed | State::Updated if old.entered(State::Draining).is_none())
+                && self.jobs.iter().all(|other| other.id == new.id || other.target.as_ref() != Some(&old.id))
+        };
+        let Some(old) = old.filter(is_sound) else { return Ok(()) };
+        let was_spared =
+            new.entered(State::Draining).is_some_and(|time| was_live(old, time)) && self.stops_of(old).is_empty();
+        require!(was_spared, "a failed gate did not drain the new job and spare the old one: {}", new.id);
+        let later = self.launched().find(|job| created(job) > created(new));
+        require!(later.is_none(), "a failed gate launched a job while the old one ran: after {}", new.id);
+        require!(self.ending == Ending::Failed, "an apply succeeded after a failed gate: {}", new.id);
+        Ok(())
+    }
+
+    pub(super) fn an_abort_drains_the_new_job(&self, review: &Review) -> Verdict {
+        if review.action != "abort" {
+            return Ok(());
+        }
+        let current = self.current().filter(|job| self.stops_of(job).is_empty());
+        let Some(current) = current else { return Err("an abort stopped the job that it keeps:".to_owned()) };
+        let is_left = |job: &&JobReport| {
+            job.id != current.id
+                && self.before.prior.tracks(&job.id)
+                && created(job) > created(current)
+                && is_live(job.state)
+        };
+        let left = self.ours().find(is_left).map(|job| &job.id);
+        require!(left.is_none(), "an abort left the new job running: {left:?}");
         Ok(())
     }
 }

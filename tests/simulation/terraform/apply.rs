@@ -21,6 +21,9 @@ impl World {
         self.state = plan.state.clone();
         let process = self.start_process(mishaps);
         let result = super::unless_broken(self.carry_out(&process, &plan).await)?;
+        if self.state.current.is_none() {
+            self.books.used_target = None;
+        }
         none_was_meant(&process.wire.traffic.lock().unwrap().pending)?;
         result
     }
@@ -30,7 +33,7 @@ impl World {
         match plan.change() {
             Change::Nothing => {
                 if let Some(instance) = &self.state.current {
-                    self.books.settle(&plan.config, &instance.attributes);
+                    self.books.settle(instance.owner, &plan.config, &instance.attributes, self.emulator.now());
                 }
             }
             Change::Create => self.create(process, plan).await?,
@@ -73,7 +76,7 @@ impl World {
 
     async fn create(&mut self, process: &Process, plan: &Plan) -> Result<(), Halt> {
         let Decision { planned, private, .. } = self.plan_again(process, plan).await?;
-        let watch = self.watch(Call::Create, None, Some(review(plan)));
+        let watch = self.watch(Call::Create, None, Some(review(plan, &planned)));
         let config = Attributes::configured(&plan.config.block(process.number)).object();
         let call =
             process.call(async |resource, diags| resource.create(diags, planned.object(), config, private).await);
@@ -92,7 +95,7 @@ impl World {
     async fn update(&mut self, process: &Process, plan: &Plan) -> Result<(), Halt> {
         let Decision { change, planned, private } = self.plan_again(process, plan).await?;
         let Some(mut instance) = self.state.current.clone().filter(|_| change == Change::Update) else { return Ok(()) };
-        let watch = self.watch(Call::Update, Some(&instance), Some(review(plan)));
+        let watch = self.watch(Call::Update, Some(&instance), Some(review(plan, &planned)));
         let (prior, config) =
             (instance.attributes.object(), Attributes::configured(&plan.config.block(process.number)));
         let call = process.call(async |resource, diags| {
@@ -145,8 +148,14 @@ impl World {
     }
 }
 
-fn review(plan: &Plan) -> Review {
-    Review { config: plan.config.clone(), action: plan.action().to_owned() }
+fn review(plan: &Plan, planned: &Attributes) -> Review {
+    Review {
+        config: plan.config.clone(),
+        action: plan.action().to_owned(),
+        made_at: plan.made_at,
+        follows_destroy: plan.change() == Change::Replace && !plan.config.has(Switch::CreateBeforeDestroy),
+        planned: planned.clone(),
+    }
 }
 
 fn ending<T>(process: &Process, answer: &Answer<T>, may_be_unfinished: bool) -> Ending {

@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::Value as Json;
 use terraform_provider_dataflow::plugin::Resource;
-use terraform_provider_dataflow::plugin::schema::{AttributeType, Block, NestedBlock};
+use terraform_provider_dataflow::plugin::schema::{AttributeConstraint, AttributeType, Block, NestedBlock};
 use terraform_provider_dataflow::plugin::value::{Dynamic, Known, Object, Value};
 use terraform_provider_dataflow::provider::JobResource;
 
@@ -97,6 +97,14 @@ impl Attributes {
         let is_broken =
             |(name, value): &(&String, &Dynamic)| **value != Value::Unknown && later.0.get(*name) != Some(value);
         self.0.iter().filter(is_broken).map(|(name, _)| name.as_str()).collect()
+    }
+
+    /// The same, without the attributes that no configuration can set.
+    pub fn arguments_not_kept_by(&self, later: &Self) -> Vec<&str> {
+        let is_output = |name: &str| {
+            SHAPE.block.attributes.get(name).is_some_and(|it| it.constraint == AttributeConstraint::Computed)
+        };
+        self.not_kept_by(later).into_iter().filter(|name| !is_output(name)).collect()
     }
 }
 

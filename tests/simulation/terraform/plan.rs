@@ -1,5 +1,6 @@
 //! `terraform plan`: the refresh, and the calls that decide the change.
 
+use terraform_provider_dataflow::emulator::Time;
 use terraform_provider_dataflow::plugin::{Private, Resource};
 
 use super::{Attributes, Halt, Instance, Process, State, go_on};
@@ -34,6 +35,7 @@ pub(super) struct Decision {
 
 pub struct Plan {
     pub config: Config,
+    pub made_at: Time,
     /// The build of the templates when the plan began.
     pub(super) build: usize,
     /// As refreshed.
@@ -64,6 +66,7 @@ impl World {
     pub async fn plan(&mut self, goal: Goal, refresh: Option<&[Mishap]>) -> Result<Plan, Halt> {
         let (process, config) = (self.start_process(refresh.unwrap_or_default()), self.config.clone());
         let (mut state, build) = (self.state.clone(), self.outside.bucket().newest_build());
+        let due_before = promises::due_action(self);
         if refresh.is_some() {
             let State { current, deposed } = std::mem::take(&mut state);
             if let Some(instance) = current {
@@ -80,9 +83,13 @@ impl World {
             (Goal::Destroy, Some(instance)) => self.plan_destroy(&process, instance).await?,
             (_, current) => self.decide(&process, current.as_ref(), &config, goal == Goal::Replace).await?,
         };
-        let plan = Plan { config, build, state, decision };
+        let plan = Plan { config, made_at: self.emulator.now(), build, state, decision };
         self.log.push(format!("    planned: {:?}, {}", plan.change(), plan.action()));
         promises::nothing_was_written(&process.wire.traffic.lock().unwrap().writes)?;
+        let is_informed = refresh.is_some_and(<[_]>::is_empty) && goal == Goal::Apply;
+        if is_informed && due_before.is_some() && due_before == promises::due_action(self) {
+            promises::plan_says(due_before, &plan)?;
+        }
         Ok(plan)
     }
 

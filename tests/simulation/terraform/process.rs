@@ -1,6 +1,7 @@
 //! One plugin process: the real job resource, over a wire of its own.
 
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use terraform_provider_dataflow::google::Google;
 use terraform_provider_dataflow::plugin::value::{Object, Value};
@@ -8,9 +9,10 @@ use terraform_provider_dataflow::plugin::{Diagnostic, Diagnostics};
 use terraform_provider_dataflow::provider::settings::{self, Settings};
 use terraform_provider_dataflow::provider::{Context, JobResource};
 use terraform_provider_dataflow::rollout::Cloud;
+use tokio::task::JoinSet;
 
 use crate::config::{PROJECT, REGIONS};
-use crate::mishap::Mishap;
+use crate::mishap::{Mishap, Place};
 use crate::outside::Outside;
 use crate::wire::Wire;
 
@@ -25,6 +27,7 @@ pub struct Process {
     pub wire: Arc<Wire>,
     /// Counts the processes of a history.
     pub number: u64,
+    _timers: JoinSet<()>,
 }
 
 /// What one call gave.
@@ -40,7 +43,16 @@ impl Process {
         let (wire, context) = (Arc::new(Wire::new(outside, mishaps, is_traced)), Arc::new(Context::default()));
         context
             .configure(SETTINGS.clone(), Some(Cloud::new(Google::with_transport(wire.clone()), wire.ctrl_c.clone())));
-        Self { resource: JobResource::new(context), wire, number }
+        let mut timers = JoinSet::new();
+        for Mishap { place, event } in mishaps {
+            let Place::Elapsed(seconds) = *place else { continue };
+            let (wire, event) = (wire.clone(), event.clone());
+            timers.spawn(async move {
+                tokio::time::sleep(Duration::from_secs(seconds)).await;
+                wire.strike(event).expect("an interruption").0.cancel();
+            });
+        }
+        Self { resource: JobResource::new(context), wire, number, _timers: timers }
     }
 
     pub async fn call<T>(&self, call: impl AsyncFnOnce(&JobResource, &mut Diagnostics) -> Option<T>) -> Answer<T> {
