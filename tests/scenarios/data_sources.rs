@@ -47,6 +47,8 @@ fn the_examples_run_and_the_check_notices_a_dead_job() {
     assert_eq!(world.output("can_run_at_least_once"), true);
 
     world.outside(&job.id, Act::Fail("out of memory".into()));
+    // A failed job's reason is logged late.
+    world.skip("1m");
     world.plan().says("The job is JOB_STATE_FAILED").says("or is not reported").says("out of memory");
 }
 

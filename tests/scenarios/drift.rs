@@ -4,11 +4,12 @@ use crate::support::alternatives::{FullerViews, InFlightReadBack};
 use crate::support::*;
 
 /// A resource's name, with its kind of template and its template.
-const PIPELINES: [(&str, Kind, &str); 4] = [
+const PIPELINES: [(&str, Kind, &str); 5] = [
     ("java-flex", Kind::Flex, "v1"),
     ("java-classic", Kind::Classic, "v1"),
     ("python-flex", Kind::Flex, "python"),
     ("python-classic", Kind::Classic, "python"),
+    ("go-flex", Kind::Flex, "go"),
 ];
 const SETTINGS: &str = r#"
     enable_streaming_engine = true
@@ -24,7 +25,8 @@ const SETTINGS: &str = r#"
     temp_gcs_location       = "gs://scratch/tmp/"
     labels                  = { team = "data" }
     additional_experiments  = ["enable_google_cloud_profiler", "streaming_mode_at_least_once"]
-    parameters              = { table = "sales", shards = 4, ratio = "0.50", verbose = "TRUE", suffix = "" }"#;
+    parameters              = { table = "sales", shards = 4, ratio = "0.50", verbose = "TRUE", suffix = "", fields = "a,b" }
+    zone                    = "us-central1-b""#;
 
 fn address(name: &str) -> String {
     format!("dataflow_streaming_job.{name}")
@@ -105,7 +107,7 @@ fn a_rescale_shows_until_it_is_reverted_and_an_apply_undoes_it_in_flight() {
         world.settle();
         let scaling: Vec<_> =
             world.jobs().iter().map(|job| (job.scaling.min_workers, job.scaling.utilization_hint)).collect();
-        assert_eq!(scaling, [(2, 0.35); 4]);
+        assert_eq!(scaling, [(2, 0.35); PIPELINES.len()]);
     }
 }
 
@@ -130,7 +132,7 @@ fn a_chain_of_outside_updates_is_followed_and_its_differences_are_named() {
     plan.says("It differs in `machine_type` and `parameters.table`.");
     plan.apply().ok();
     let tables: Vec<_> = world.active_jobs().iter().map(|job| job.launch.parameters["table"].clone()).collect();
-    assert_eq!(tables, ["sales"; 4]);
+    assert_eq!(tables, ["sales"; PIPELINES.len()]);
     world.plan().is_empty();
 }
 

@@ -157,7 +157,7 @@ pub static FIELDS: &[Field] = &[
         Form::Choice(&[&["low-latency", "low"], &["medium-latency", "medium"], &["high-latency", "high"]]),
         "The backlog that autoscaling tolerates: `low-latency`, `medium-latency` or `high-latency`.",
     )
-    .in_flight("latencyTier", "latency_tier", None),
+    .in_flight("latencyTier", "latency_tier", Some("low-latency")),
     field(
         "autoscaling_algorithm",
         Form::Choice(&[

@@ -16,6 +16,8 @@ use crate::rollout::{Result, Waiter};
 
 /// An outage of something that a plan can do without must not hold the plan up for long.
 const PATIENCE: Duration = Duration::from_secs(20);
+const WITHOUT_SETTINGS: &str =
+    "`streaming_mode` and `streaming_engine` are null, and so is `recent_errors` if the job may have secrets.";
 const LONGEST_MESSAGE: usize = 2000;
 
 #[derive(Debug, Default)]
@@ -54,7 +56,7 @@ pub async fn health(waiter: &Waiter<'_>, location: &Location, job: &Job, error_w
     };
     let parts = async {
         tokio::join!(
-            optional(id, "settings", "`streaming_mode` and `streaming_engine` are null.", described),
+            optional(id, "settings", WITHOUT_SETTINGS, described),
             optional(id, "messages", "`recent_errors` and `recent_error_count` are null.", errors),
             optional(id, "metrics", "The watermark's age and the backlog are null.", metrics),
         )

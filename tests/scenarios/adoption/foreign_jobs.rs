@@ -99,12 +99,29 @@ fn a_parameter_that_the_job_lacks_is_a_change_and_what_it_cannot_report_is_liste
 
 #[test]
 fn a_list_and_a_zone_are_recognised_as_each_sdk_reports_them() {
-    for (kind, from) in KINDS.into_iter().flat_map(|kind| [(kind, "v1"), (kind, "python")]) {
+    for (kind, from) in KINDS.into_iter().flat_map(|kind| [(kind, "v1"), (kind, "python")]).chain([(Kind::Flex, "go")])
+    {
         let inputs = json!({ "parameters": { "fields": "a,b" }, "environment": { "zone": "us-central1-b" } });
         let world = imported(kind, from, inputs);
         let body = |fields: &str| format!("parameters = {{ fields = \"{fields}\" }}\nzone = \"us-central1-b\"");
         world.job_from(kind, from, &body("a,c")).plan().has_action("in_place");
         world.job_from(kind, from, &body("a,b")).plan().has_action("none").never_says("configuration lacks");
+    }
+}
+
+#[test]
+fn what_the_runner_adds_and_the_in_flight_defaults_stay_out_of_a_draft() {
+    for from in ["v1", "python", "go"] {
+        let world = World::new();
+        world.configure(|config| config.alternatives.in_flight_read_back = alternatives::InFlightReadBack::Present);
+        let inputs = json!({ "parameters": { "table": "sales" }, "environment": { "enableStreamingEngine": true } });
+        world.outside_job(NAME, &template(Kind::Flex, from), inputs);
+        world.job_from(Kind::Flex, from, "parameters = { table = \"sales\" }").run(&["import", ADDRESS, NAME]).ok();
+        assert_eq!(world.attribute("parameters"), json!({ "table": null }));
+        for name in ["min_workers", "worker_utilization_hint", "latency_tier"] {
+            assert_eq!(world.attribute(name), Value::Null, "{name}");
+        }
+        world.roll_out("none").never_says("configuration lacks");
     }
 }
 

@@ -110,7 +110,7 @@ fn take_through(case: &Case) {
 }
 
 fn cases(is_launched_outside: bool) -> impl Strategy<Value = Case> {
-    let names = prop::sample::select(&["login", "endpoint", "outputTable", "filter"]);
+    let names = prop::sample::select(&["login", "endpoint", "outputTable", "fields"]);
     let shapes = ["", "\"", " & <", ",", "\n", "é=", "\\"].map(|mark| format!("a{mark}{MARK}{mark}z")).to_vec();
     (prop::sample::select(&KINDS), prop::sample::select(&["v1", "python"]), names, prop::sample::select(shapes))
         .prop_map(move |(kind, template, name, secret)| Case { kind, template, name, secret, is_launched_outside })

@@ -191,7 +191,10 @@ fn messages_that_may_quote_secrets_stay_out_of_state() {
     let path = template(Kind::Flex, "echoes");
     let environment = json!({ "additionalUserLabels": labels_with_secrets() });
     world.outside_job("ours", &path, json!({ "environment": environment, "parameters": { "login": "hunter2-a" } }));
-    world.outside_job("theirs", &path, json!({ "parameters": { "dbPassword": "hunter2-b" } }));
+    let sample =
+        SampleTemplate::flex().go().traits(json!({ "echoParameters": true, "errorMessages": ["cannot connect"] }));
+    world.put_template(&template(Kind::Flex, "go"), &sample);
+    world.outside_job("theirs", &template(Kind::Flex, "go"), json!({ "parameters": { "login": "hunter2-b" } }));
     let (project, region, name) = (PROJECT.into(), REGION.into(), "queued".into());
     let launch = OutsideLaunch { project, region, name, template: path, ..OutsideLaunch::default() };
     world.outside(&world.launch_outside(launch).unwrap().id, Act::LogError("hunter2-c".into()));
