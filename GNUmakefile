@@ -45,9 +45,10 @@ dist:
 test:
 	$(WITH_CLI) RUST_TEST_THREADS=$(RUST_TEST_THREADS) $(CARGO_FOR_TESTS) test --locked $(TEST_ARGS)
 
-# Launches real jobs in a real project, which costs money.
+# Launches real jobs in a real project, which costs money. Ctrl-C is ignored here so that cargo waits for the clean-up.
 testacc:
-	$(WITH_CLI) TF_ACC=1 $(CARGO_FOR_TESTS) test --locked --test scenarios -- --ignored acceptance::
+	$(CARGO_FOR_TESTS) test --locked --test live --no-run
+	trap '' INT; $(WITH_CLI) TF_ACC=1 $(CARGO_FOR_TESTS) test --locked --test live -- --ignored --nocapture --exact acceptance::in_a_project
 
 demo: debug-build
 	$(WITH_CLI) scripts/demo.sh

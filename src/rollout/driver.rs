@@ -104,7 +104,7 @@ impl Driver<'_> {
         if let Some((since, began)) = wait.since.zip(operation.seen.began) {
             operation.waiter.count_as_spent(began.duration_since(since).try_into().unwrap_or_default());
         }
-        operation.waiter.pause(wait.pace).await?;
+        operation.waiter.pause_at_least(wait.at_least, wait.pace).await?;
         operation.seen.facts = Facts::default();
         Box::pin(observe::poll(operation, wait.is_on_other_jobs)).await?;
         operation.rollout.waited_until(operation.seen.now);

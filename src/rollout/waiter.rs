@@ -148,7 +148,12 @@ impl<'a> Waiter<'a> {
 
     /// Pauses for a twentieth of the step's time so far, so that polling adds little to a wait of any length.
     pub async fn pause(&self, pace: Pace) -> Result<()> {
-        let pause = (self.began.elapsed() / 20).clamp(SHORTEST_PAUSE, pace.longest_pause());
+        self.pause_at_least(Duration::ZERO, pace).await
+    }
+
+    /// The pace still sets the longest pause.
+    pub async fn pause_at_least(&self, least: Duration, pace: Pace) -> Result<()> {
+        let pause = (self.began.elapsed() / 20).max(least).clamp(SHORTEST_PAUSE, pace.longest_pause());
         self.bound(async {
             tokio::time::sleep(pause).await;
             self.cloud.google.pace().await;

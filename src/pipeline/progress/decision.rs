@@ -62,6 +62,8 @@ pub struct Wait {
     /// Completes "while …".
     pub why: String,
     pub pace: Pace,
+    /// How much of the wait is certain to be left, so that polling sooner would be wasted.
+    pub at_least: Duration,
     /// What it waits for shows only in lists, so polling the pipeline's own jobs would miss it.
     pub is_on_other_jobs: bool,
     /// When the wait began by the service's clock, if the timeout counts from then and so spans applies.
@@ -84,7 +86,7 @@ pub enum Pace {
 impl Pace {
     pub fn longest_pause(self) -> Duration {
         match self {
-            Self::Urgent => Duration::from_millis(400),
+            Self::Urgent => Duration::from_millis(500),
             Self::Steady => Duration::from_secs(3),
             Self::Slow => Duration::from_secs(15),
         }
@@ -96,6 +98,7 @@ impl Wait {
         Self {
             why: why.into(),
             pace,
+            at_least: Duration::ZERO,
             is_on_other_jobs: false,
             since: None,
             on_timeout: OnTimeout::Fail,

@@ -28,8 +28,12 @@ pub fn next(rollout: &Rollout, record: &Record, seen: &Observation) -> Decision 
     let pause = rollout.retry.as_ref().and_then(|retry| retry.pause.as_ref());
     match (&decision.next, pause) {
         (Next::Begin(_) | Next::Do(_), Some(pause)) => {
-            let wait = Wait::new(Pace::Steady, "waiting to send a refused request again");
-            let wait = Wait { on_timeout: pause.on_timeout.clone(), advice: pause.because.clone(), ..wait };
+            let wait = Wait {
+                at_least: pause.until.duration_since(seen.now).try_into().unwrap_or_default(),
+                on_timeout: pause.on_timeout.clone(),
+                advice: pause.because.clone(),
+                ..Wait::new(Pace::Slow, "waiting to send a refused request again")
+            };
             Decision { next: Next::Wait(wait), ..decision }
         }
         (Next::Read(_) | Next::Wait(_) | Next::Warn(_), _) => decision,

@@ -22,7 +22,7 @@ const MOST_RESTARTS: usize = 4;
 const MOST_RETRIES: usize = 5;
 /// How long a job that is running may go on saying "not yet". Its workers can take that long to start.
 const NOT_YET_PATIENCE: Duration = Duration::from_secs(10 * 60);
-const RATE_LIMIT_PAUSE: Duration = Duration::from_secs(5);
+const RATE_LIMIT_PAUSE: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]
 pub enum Recovery {
