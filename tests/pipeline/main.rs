@@ -3,16 +3,21 @@
 mod conflicts;
 mod decisions;
 mod engine;
+mod exhaustive;
 mod experiments;
 mod fixtures;
 #[cfg(unix)]
 mod functions;
 mod gates;
 mod limits;
+mod objections;
+mod ownership;
 mod pipeline_options;
 mod planner_properties;
+mod progress;
 mod redaction;
 mod requests;
+mod scene;
 mod stamp;
 #[cfg(unix)]
 #[path = "../support/mod.rs"]

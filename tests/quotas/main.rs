@@ -1,5 +1,6 @@
 //! Counts requests and round trips on a simulated clock, against Google's quotas.
 
+mod exhausted;
 mod plans;
 mod rig;
 mod rollouts;
