@@ -11,6 +11,7 @@ mod decision_table;
 mod drain_and_launch;
 mod drift;
 mod faults;
+mod first_hour;
 mod health;
 mod interruptions;
 mod lifecycle_options;
