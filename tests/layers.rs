@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// In these layers, no folder at any depth has a circle of imports among its files and folders.
-const WITHOUT_CIRCLES: &[&str] = &["pipeline"];
+const WITHOUT_CIRCLES: &[&str] = &["pipeline", "rollout"];
 
 const TERRAFORM: [&str; 3] = ["tf_provider", "tonic", "prost"];
 const HTTP: [&str; 4] = ["reqwest", "http", "axum", "google_cloud_auth"];

@@ -30,8 +30,7 @@ struct Driver<'a> {
 }
 
 pub async fn drive(cloud: &Cloud, record: &mut Record, rollout: Rollout, timeout: Duration) -> Outcome {
-    let (mut waiter, location) = (cloud.waiter(timeout), location(record));
-    waiter.begin(format!("looking at the jobs of {}", record.job.name));
+    let (waiter, location) = (cloud.waiter(timeout), location(record));
     let (google, seen) = (&cloud.google, Observation::default());
     let operation = Operation { waiter, google, location, record, rollout, seen, launched: Vec::new() };
     let mut driver = Driver { operation, timeout, wait: None };
@@ -48,6 +47,9 @@ impl Driver<'_> {
             let operation = &mut self.operation;
             let result = match next {
                 Next::Read(question) => {
+                    if self.wait.is_none() {
+                        operation.waiter.resume(question.describe(&operation.record.job.name));
+                    }
                     Box::pin(observe::answer(operation, question)).await.map_err(|failure| (failure, Request::Read))
                 }
                 Next::Do(command) => Box::pin(execute::execute(operation, command))
@@ -59,6 +61,10 @@ impl Driver<'_> {
                     Ok(())
                 }
                 Next::Begin(course) => {
+                    // A job that is taken over by its id is under none of the names that were read.
+                    if course.old.as_ref().is_some_and(|old| operation.seen.job(old).is_none()) {
+                        operation.seen.freshness = Freshness::Outdated;
+                    }
                     (operation.rollout.course, operation.seen.lasting.last_start) = (Some(*course), None);
                     if self.wait.take().is_some() {
                         operation.waiter.allow(self.timeout);
@@ -147,6 +153,11 @@ impl Driver<'_> {
             Recovery::GiveUp(last) => {
                 leave(rollout, record);
                 return Some(last);
+            }
+            // The jobs are read when the pause ends.
+            Recovery::Retry(same) if same.pause().is_some() => {
+                *rollout = *same;
+                return None;
             }
             Recovery::Retry(same) => *rollout = *same,
             Recovery::Turn { rollout: other, at_least } => {

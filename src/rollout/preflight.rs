@@ -144,7 +144,8 @@ async fn impossible_replay(waiter: &Waiter<'_>, location: &Location, spec: &Spec
     let google = &waiter.cloud.google;
     let Some(replay) = spec.controls.replay() else { return Ok(None) };
     let Some(seek) = replay::named_seek(&location.project, replay) else { return Ok(None) };
-    let last = waiter.ask(|| history::last_launched(google, location, spec.settings.name(), true)).await?;
+    let mark = replay.mark();
+    let last = waiter.ask(|| history::last_launched(google, location, spec.settings.name(), mark.as_ref())).await?;
     if replay::is_used_by(replay, last.as_ref()) {
         return Ok(None);
     }

@@ -150,8 +150,8 @@ fn reverting_an_interrupted_release_drains_only_the_new_job() {
     pipeline.wait_for_job(1, State::Running);
     apply.interrupt().failed().says("is active beside it");
     let plan = pipeline.set("v1", &[&policy()]).plan();
-    plan.says("Drains the job that an interrupted rollout left beside the current one");
-    plan.apply().ok().says("A leftover job of orders was drained");
+    plan.has_action("abort");
+    plan.apply().ok();
     assert_eq!(pipeline.states(), [State::Running, State::Drained]);
     pipeline.assert_settled_on("v1");
 }

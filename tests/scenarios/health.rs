@@ -47,7 +47,7 @@ fn a_failed_gate_is_tried_again_without_a_new_launch() {
     pipeline.set("lagging", &[&policy]).apply().failed().says("failed its health gate");
     pipeline.outside(&pipeline.job_id(), Act::Traits(json!({ "watermarkLagSeconds": 5, "watermarkStuck": false })));
     pipeline.settle();
-    pipeline.apply().ok().says("an interrupted rollout is finished");
+    pipeline.apply().ok().says("Rollout of orders: resume");
     assert_eq!(pipeline.steps(), ["launch"]);
     pipeline.assert_settled_on("lagging");
 }
@@ -142,7 +142,7 @@ fn a_first_job_that_fails_its_gate_stays_in_state_and_the_next_apply_replaces_it
 
 #[test]
 fn a_rollback_undoes_what_no_update_in_place_could() {
-    let policy = rollout(&[ROLLBACK, &health("max_errors = 0")]);
+    let policy = rollout(&[ROLLBACK, r#"on_incompatible = "drain_and_launch""#, &health("max_errors = 0")]);
     let pipeline = Pipeline::running(Kind::Flex, "v1", &[&policy]);
     let apply = pipeline.set("logs-errors", &[&policy, "parameters = { dataflowKmsKey = \"key\" }"]).apply();
     apply.failed().says(ROLLED_BACK);

@@ -40,7 +40,7 @@ fn ctrl_c_during_a_create_keeps_the_job_and_the_next_apply_waits_for_it() {
 
     let plan = world.plan();
     world.thaw();
-    plan.has_action("none").apply().ok();
+    plan.has_action("resume").apply().ok();
     assert_eq!((world.tracked_job().id, world.jobs().len()), (id, 1));
     world.plan().is_empty();
 }
@@ -155,7 +155,7 @@ fn a_run_killed_before_the_new_job_got_its_in_flight_settings_sends_them_next_ti
     let world = World::new();
     release(&world, 0, "min_workers = 2").apply().ok();
     kill_at(release(&world, 1, "min_workers = 3"), Fault::on("PUT", "/jobs/", HANG_BEFORE).query("updateMask"));
-    world.roll_out("in_flight");
+    world.roll_out("resume");
     world.settle();
     assert_eq!((world.tracked_job().scaling.min_workers, world.jobs().len()), (3, 2));
 }

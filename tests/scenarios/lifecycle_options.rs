@@ -85,10 +85,12 @@ fn a_tainted_resource_is_replaced_with_the_job_that_runs_now() {
 }
 
 #[test]
-fn without_a_refresh_a_change_still_finds_what_runs() {
+fn without_a_refresh_a_change_spares_an_outside_update_and_still_finds_what_runs() {
     let (world, first) = running("");
     let second = update_outside(&world, &first);
-    world.job_from(Kind::Flex, "v2", "").apply_with(&NO_REFRESH).ok();
+    world.job_from(Kind::Flex, "v2", "").apply_with(&NO_REFRESH).failed().says("out of date");
+    assert_eq!(world.states(), [State::Updated, State::Running]);
+    world.apply().ok();
     let third = world.tracked_job();
     assert_eq!(third.target, Some(second));
 

@@ -35,17 +35,13 @@ fn a_clone_that_is_imported_is_a_pipeline_of_its_own() {
 }
 
 #[test]
-fn a_resource_that_changes_address_without_a_moved_block_is_drained_and_then_launched() {
+fn a_resource_that_changes_address_without_a_moved_block_is_refused_while_its_job_runs_on() {
     for policy in ["", r#"additional_experiments = ["create_or_update_job"]"#] {
         let world = World::new();
         world.write(&job_block("job", Kind::Flex, "v1", &format!("count = 1\n{policy}"))).apply().ok();
-        let plan = world.job(Kind::Flex, &format!("for_each = toset([\"a\"])\n{policy}")).plan();
-        // Terraform starts both at once. The create begins after the destroy, and before the drain is asked for.
-        world.inject(Fault::on("GET", "/storage/", Effect::HangBefore { seconds: Some(1.0) }));
-        world.inject(Fault::on("PUT", "/jobs/", Effect::HangBefore { seconds: Some(2.0) }));
-        plan.apply().ok();
-        assert_eq!(world.states(), [State::Drained, State::Running]);
-        world.plan().is_empty();
+        let apply = world.job(Kind::Flex, &format!("for_each = toset([\"a\"])\n{policy}")).apply();
+        apply.failed().says("changes its address without a `moved` block");
+        assert_eq!(world.states(), [State::Running]);
     }
 }
 
@@ -54,5 +50,5 @@ fn the_plan_says_that_an_abandoned_job_keeps_the_name_of_its_replacement() {
     let world = World::new();
     world.job(Kind::Flex, "deletion_policy = \"ABANDON\"").apply().ok();
     let plan = world.job(Kind::Flex, "deletion_policy = \"ABANDON\"\nworker_zone = \"us-central1-b\"").plan();
-    plan.has_changes().says("The name orders is taken").says("abandons");
+    plan.failed().says("The name orders is taken").says("abandons");
 }

@@ -25,7 +25,7 @@ fn the_plan_shows_the_strategy_its_risk_and_its_wait_also_when_they_repeat() {
             "processing pauses until the new job runs",
             "The apply may wait up to 1h for the drain and as long for the new job.",
         ),
-        ("blue_green", rollout(&[BLUE_GREEN]), "output may hold duplicates", "The apply may wait up to 1h16m"),
+        ("blue_green", rollout(&[BLUE_GREEN]), "output may hold duplicates", "The apply may wait up to 1h20m"),
     ];
     let pipeline = Pipeline::running(Kind::Flex, "v1", &[ENGINE]);
     for (action, policy, risk, wait) in cases {

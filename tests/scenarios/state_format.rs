@@ -37,7 +37,10 @@ fn assert_keeps(now: &Value, saved: &Value, path: &str) {
 fn restored() -> (World, Served) {
     let start = Some(UNIX_EPOCH + Duration::from_secs(1_800_000_000));
     let service = Served::start(Settings { time_scale: 0.0, start, ..Settings::default() });
-    put_templates(&service);
+    // The state holds hashes of these templates, which had no list parameter then.
+    for (path, template) in [("classic", SampleTemplate::classic()), ("flex", SampleTemplate::flex())] {
+        service.put_template(&format!("gs://templates/{path}/v1"), &template.traits(json!({ "listParameters": null })));
+    }
     for launch in serde_json::from_str::<Vec<OutsideLaunch>>(FORMAT_1_LAUNCHES).unwrap() {
         service.launch_outside(launch).unwrap();
         service.advance(Duration::from_secs(600));

@@ -158,11 +158,11 @@ fn googles_published_specs_name_their_missing_parameters_and_pass_as_streaming()
 }
 
 #[test]
-fn a_replace_warns_of_a_missing_template_because_terraform_stops_the_job_first() {
+fn a_replace_with_a_missing_template_is_refused_because_terraform_stops_the_job_first() {
     let world = World::new();
     world.job(Kind::Flex, "").apply().ok();
     world.job_from(Kind::Flex, "v2", "name = \"orders-2\"").plan().has_changes().never_says("does not exist");
     for kind in KINDS {
-        world.job_from(kind, "v22", "name = \"orders-2\"").plan().has_changes().says("The template does not exist");
+        world.job_from(kind, "v22", "name = \"orders-2\"").plan().failed().says("The template does not exist");
     }
 }

@@ -111,6 +111,8 @@ const CONTROLS: &[Case] = &[
     Case("rollout {\ndynamic \"replay\" {\nfor_each = ?\ncontent { subscription = replay.value }\n}\n}", "[]", "[]"),
 ];
 
+const MAY_DRAIN: &str = r#"rollout { on_incompatible = "drain_and_launch" }"#;
+
 /// A resource whose output is `value`, and unknown in the first plan of each `round`.
 fn source(label: &str, value: &str, round: usize) -> String {
     format!("resource \"terraform_data\" \"{label}\" {{\ninput = jsonencode({value})\ntriggers_replace = {round}\n}}\n")
@@ -143,24 +145,24 @@ fn apply(world: &World, cases: &[Case], round: usize, value: fn(&Case) -> &str, 
 
 /// Creates the jobs, then makes each value unknown again: first to come out the same, then to change.
 /// Returns the cases whose job was replaced although its value stayed, and those whose job stayed although it changed.
-fn create_keep_and_change(cases: &[Case]) -> [Vec<&str>; 2] {
+fn create_keep_and_change<'a>(cases: &'a [Case], also: &str) -> [Vec<&'a str>; 2] {
     let world = World::new();
-    let created = apply(&world, cases, 1, |case| case.1, "");
-    let kept = apply(&world, cases, 2, |case| case.1, "");
-    let changed = apply(&world, cases, 3, |case| case.2, "");
+    let created = apply(&world, cases, 1, |case| case.1, also);
+    let kept = apply(&world, cases, 2, |case| case.1, also);
+    let changed = apply(&world, cases, 3, |case| case.2, also);
     let chosen = |keep: &dyn Fn(usize) -> bool| (0..cases.len()).filter(|it| keep(*it)).map(|it| cases[it].0).collect();
     [chosen(&|it| created[it] != kept[it]), chosen(&|it| kept[it] == changed[it])]
 }
 
 #[test]
 fn an_unknown_place_plans_a_replace() {
-    let [replaced, stayed] = create_keep_and_change(PLACES);
+    let [replaced, stayed] = create_keep_and_change(PLACES, "");
     assert_eq!((replaced.len(), stayed.len()), (PLACES.len(), 0));
 }
 
 #[test]
 fn an_unknown_argument_restarts_the_job_only_if_it_turns_out_to_change() {
-    let [replaced, stayed] = create_keep_and_change(ARGUMENTS);
+    let [replaced, stayed] = create_keep_and_change(ARGUMENTS, "");
     assert_eq!(replaced, [""; 0]);
     let in_flight = ARGUMENTS[8..12].iter().map(|case| case.0);
     assert_eq!(stayed, ["template_gcs_path = ?"].into_iter().chain(in_flight).collect::<Vec<_>>());
@@ -168,14 +170,14 @@ fn an_unknown_argument_restarts_the_job_only_if_it_turns_out_to_change() {
 
 #[test]
 fn an_unknown_map_set_or_entry_restarts_the_job_only_if_it_turns_out_to_change() {
-    let [replaced, stayed] = create_keep_and_change(COLLECTIONS);
+    let [replaced, stayed] = create_keep_and_change(COLLECTIONS, MAY_DRAIN);
     assert_eq!(replaced, [""; 0]);
     assert_eq!(stayed, [COLLECTIONS[2].0, "additional_experiments = ?"], "a rescale, and an edit of the policy");
 }
 
 #[test]
 fn an_unknown_control_or_block_restarts_nothing_but_a_new_replay_target_does() {
-    let [replaced, stayed] = create_keep_and_change(CONTROLS);
+    let [replaced, stayed] = create_keep_and_change(CONTROLS, "");
     assert_eq!(replaced, [""; 0]);
     assert_eq!(stayed, CONTROLS.iter().map(|case| case.0).filter(|it| !it.contains("to_time")).collect::<Vec<_>>());
 }
@@ -219,7 +221,7 @@ fn an_argument_that_is_removed_beside_an_unknown_value_is_planned_as_a_replace()
     ];
     let world = World::new();
     apply(&world, BEFORE, 1, |case| case.1, "");
-    apply(&world, AFTER, 2, |case| case.1, "");
+    apply(&world, AFTER, 2, |case| case.1, MAY_DRAIN);
     let is_plain = |job: &JobReport| !job.effective.streaming_engine && job.launch.environment["kmsKeyName"].is_null();
     assert!(world.active_jobs().iter().all(is_plain));
 }
@@ -228,7 +230,9 @@ fn an_argument_that_is_removed_beside_an_unknown_value_is_planned_as_a_replace()
 fn the_plan_says_what_unknown_parameters_may_lead_to() {
     let pipeline = Pipeline::running(Kind::Flex, "v1", &[]);
     pipeline.write_file("source.tf", &source("all", r#"{ dataflowKmsKey = "key" }"#, 1));
-    let plan = pipeline.set("v1", &[&format!("parameters = {}", unknown("all"))]).plan();
+    let parameters = format!("parameters = {}", unknown("all"));
+    pipeline.set("v1", &[&parameters]).plan().says("the apply fails and the job runs on");
+    let plan = pipeline.set("v1", &[&parameters, MAY_DRAIN]).plan();
     assert_eq!(plan.actions(), ["update"]);
     assert!(plan.is_unknown("rollout_action") && plan.is_unknown("job_id"));
     plan.says("such as the KMS key, the job is drained and a new one launched");

@@ -104,12 +104,13 @@ fn the_template_chooses_the_mode_unless_the_list_does() {
 }
 
 #[test]
-fn at_least_once_on_a_job_without_streaming_engine_drains_it_unless_that_is_prevented() {
+fn at_least_once_on_a_job_without_streaming_engine_drains_it_only_where_that_is_allowed() {
     let (list, prevent) = (experiments(&["streaming_mode_at_least_once"]), "deletion_policy = \"PREVENT\"");
     let pipeline = Pipeline::running(Kind::Flex, "v1", &[prevent]);
     pipeline.set("v1", &[prevent, &list]).plan().failed().says("Job orders may not be destroyed");
     pipeline.set("v1", &[]).apply().ok();
-    pipeline.set("v1", &[&list]).roll_out("drain_and_launch");
+    pipeline.set("v1", &[&list]).plan().failed().says("needs a drain");
+    pipeline.set("v1", &[&list, r#"rollout { on_incompatible = "drain_and_launch" }"#]).roll_out("drain_and_launch");
     assert_eq!(pipeline.steps(), ["rehearse", "drain", "launch"]);
     assert!(pipeline.tracked_job().effective.at_least_once);
 }

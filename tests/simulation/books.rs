@@ -146,6 +146,14 @@ impl Books {
                 self.claims.extend(job.target.clone().map(|target| (before.owner, target)));
             }
         }
+        // With a named replay target, the provider drains the name's holder itself, to seek before the launch.
+        if config.has(Switch::Upsert) && config.replay_target().is_some() {
+            let holds_name = |job: &&JobReport| job.name == config.name && job.region == config.region;
+            let holders = jobs.iter().enumerate().filter(|(at, job)| {
+                holds_name(job) && before.jobs.get(*at).is_none_or(|earlier| !earlier.state.is_terminal())
+            });
+            self.claims.extend(holders.map(|(_, job)| (before.owner, job.id.clone())));
+        }
         let target = config.takeover_target().and_then(|id| jobs.iter().find(|job| job.id == id));
         match target.filter(|job| job.name == LEGACY && job.region == config.region) {
             Some(job) => {

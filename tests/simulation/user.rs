@@ -6,7 +6,7 @@ use terraform_provider_dataflow::emulator::{Act, JobReport, Kind, Scaling, State
 
 use crate::Verdict;
 use crate::books::Ending;
-use crate::config::{Edit, Switch};
+use crate::config::{Edit, Strategy, Switch};
 use crate::jobs::{drains_for_ever, has_settings, is_pipeline};
 use crate::mishap::{Event, Mishap, Moment, Place};
 use crate::templates::Template;
@@ -144,6 +144,9 @@ impl World {
         self.end_endless_drains();
         if errors.contains("is not compatible with") {
             self.config.set(Switch::DropState, true);
+        }
+        if errors.contains("on_incompatible") && errors.contains("needs a drain") {
+            self.edit(Edit::Use(Strategy::InPlaceOrDrain));
         }
         if errors.contains("to_snapshot") {
             self.edit(Edit::Retarget);

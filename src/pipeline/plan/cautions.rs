@@ -1,5 +1,6 @@
 //! The warnings and refusals that depend on the job which a change meets.
 
+use super::changes::UNFINISHED_ROLLOUT;
 use super::action::Action;
 use super::planner::Plan;
 use crate::pipeline::config::spec::Spec;
@@ -76,10 +77,13 @@ fn cannot_roll_back(name: &str, obstacle: &str) -> Problem {
 
 /// Terraform would show an update, which `prevent_destroy` lets through, while the job loses its state.
 pub fn unasked_drain(plan: &Plan, name: &str) -> Problem {
+    let what = match plan.causes.contains(UNFINISHED_ROLLOUT) {
+        true => "the key, location or engine that an unfinished rollout gave the job".to_owned(),
+        false => and_list(&plan.causes),
+    };
     Problem::error("", format!("This change to {name} needs a drain"))
         .cause(format!(
-            "An update in place cannot change {}. It takes a new job, which starts without the old one's state.",
-            and_list(&plan.causes)
+            "An update in place cannot change {what}. It takes a new job, which starts without the old one's state."
         ))
         .fix(
             "To allow that, set `rollout { on_incompatible = \"drain_and_launch\" }`, or choose a strategy that replaces \

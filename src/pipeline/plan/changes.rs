@@ -7,7 +7,7 @@ use crate::pipeline::config::controls::{OnTemplateChange, Replay};
 use crate::pipeline::config::spec::Spec;
 use crate::pipeline::job::fields::{self, Impact};
 use crate::pipeline::job::labels::LaunchDigest;
-use crate::pipeline::job::settings::{self, EXPERIMENTS, LABELS, MODE, PARAMETERS};
+use crate::pipeline::job::settings::{self, EXPERIMENTS, GREEN_SUFFIX, LABELS, MODE, PARAMETERS};
 use crate::pipeline::state::record::{Record, Trust};
 
 pub const TEMPLATE_CONTENT: &str = "the template's content";
@@ -110,7 +110,9 @@ fn add_unfinished(changes: &mut Changes, release: &LaunchDigest, record: &Record
     let is_known = |wanted: fn(Impact) -> bool| !spec.unknown.iter().any(|key| wanted(settings::impact_of(key)));
     let fresh = LaunchDigest::of(&spec.settings, None, None).fresh;
     if fresh != release.fresh && is_known(|impact| impact == Impact::Fresh) && !spec.unknown.contains(PARAMETERS) {
-        changes.add(UNFINISHED_ROLLOUT, Impact::Fresh);
+        let name = spec.settings.name();
+        let is_renamed = ![name, &format!("{name}{GREEN_SUFFIX}")].contains(&record.job.name.as_str());
+        changes.add(if is_renamed { fields::NAME } else { UNFINISHED_ROLLOUT }, Impact::Fresh);
     } else if (unknowns == Unknowns::Changed || is_known(|_| true)) && !fulfils(release, record, spec) {
         changes.add(UNFINISHED_ROLLOUT, Impact::Relaunch);
     }

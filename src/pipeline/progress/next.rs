@@ -25,14 +25,13 @@ pub fn next(rollout: &Rollout, record: &Record, seen: &Observation) -> Decision 
         return read_jobs;
     }
     let decision = first_undone(view);
-    let pause = rollout.retry.as_ref().and_then(|retry| retry.pause.as_ref());
-    match (&decision.next, pause) {
+    match (&decision.next, rollout.pause()) {
         (Next::Begin(_) | Next::Do(_), Some(pause)) => {
             let wait = Wait {
                 at_least: pause.until.duration_since(seen.now).try_into().unwrap_or_default(),
                 on_timeout: pause.on_timeout.clone(),
                 advice: pause.because.clone(),
-                ..Wait::new(Pace::Slow, "waiting to send a refused request again")
+                ..Wait::on_other_jobs(Pace::Slow, "waiting to send a refused request again")
             };
             Decision { next: Next::Wait(wait), ..decision }
         }

@@ -67,6 +67,25 @@ pub enum Question {
     },
 }
 
+impl Question {
+    /// Completes "while …", for the pipeline of that `name`.
+    pub fn describe(&self, name: &str) -> String {
+        match self {
+            Self::Jobs(_) | Self::Target(_) | Self::LastStart { .. } | Self::LastLaunched | Self::RecentNamesakes { .. } => {
+                format!("looking at the jobs of {name}")
+            }
+            Self::Drift | Self::NewJobSettings | Self::OldJobEngine { .. } => format!("reading the settings of {name}"),
+            Self::Template | Self::TemplateHash => format!("checking the template of {name}"),
+            Self::CredentialExpiry => "checking the credentials".to_owned(),
+            Self::Errors { job } | Self::ErrorCount { job, .. } => format!("reading the errors of job {job}"),
+            Self::Work { job, .. } | Self::Series { job, .. } => format!("reading the health of job {job}"),
+            Self::JobSnapshots { job } => format!("reading the snapshots of job {job}"),
+            Self::SubscriptionTopic { name } | Self::PubsubSnapshot { name } => format!("reading {name}"),
+            Self::Readers { subscription } => format!("looking for the readers of {subscription}"),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
     KnownNames,

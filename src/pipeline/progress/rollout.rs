@@ -125,6 +125,11 @@ impl Rollout {
         }
     }
 
+    /// The pause before a refused request is sent again.
+    pub fn pause(&self) -> Option<&Pause> {
+        self.retry.as_ref()?.pause.as_ref()
+    }
+
     /// Notes that time has passed, which may end the pause before a retry.
     pub fn waited_until(&mut self, now: Timestamp) {
         if let Some(retry) = &mut self.retry {

@@ -24,6 +24,8 @@ struct Named {
     kept: BTreeSet<String>,
     stopped: BTreeSet<String>,
     is_created: bool,
+    /// A refresh has dropped an instance, because someone else's job has its name now.
+    was_lost: bool,
 }
 
 impl Named {
@@ -63,6 +65,14 @@ impl Instances {
         self.with(location(record), applied.settings.name(), |named| {
             named.in_state.insert(record.owner.clone(), replaced)
         });
+    }
+
+    pub fn note_lost(&self, record: &Record, applied: &Spec) {
+        self.with(location(record), applied.settings.name(), |named| named.was_lost = true);
+    }
+
+    pub fn was_lost(&self, location: &Location, name: &str) -> bool {
+        self.with(location.clone(), name, |named| named.was_lost)
     }
 
     pub fn note_update(&self, record: &Record, applied: &Spec) {

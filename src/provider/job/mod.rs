@@ -124,6 +124,7 @@ impl JobResource {
         let refreshed = rollout::refresh(cloud, &mut stored.record, &spec).await.or_report(diags)?;
         report(diags, refreshed.warnings);
         if refreshed.is_lost {
+            self.instances.note_lost(&stored.record, &spec);
             return Some((Object::new(), Private::Null));
         }
         self.instances.note_read(&stored.record, &spec);

@@ -18,7 +18,7 @@ use crate::pipeline::plan::steps::Step;
 use crate::pipeline::plan::summary;
 use crate::pipeline::progress::next;
 use crate::pipeline::state::record::{Record, Status, Trust};
-use crate::pipeline::values::problem::Problem;
+use crate::pipeline::values::problem::{Problem, Severity};
 use crate::plugin::value::{Dynamic, Object, Value, is_wholly_known};
 use crate::plugin::{AttributePath, Diagnostics};
 use crate::provider::report::{OrReport, report};
@@ -171,7 +171,12 @@ impl JobResource {
 
     async fn check_create(&self, location: Option<&Location>, spec: &Spec, replaced: Option<Replaced>) -> Vec<Problem> {
         let (Ok(cloud), Some(location)) = (self.context.cloud(), location) else { return Vec::new() };
-        preflight::before_create(cloud, location, spec, replaced.as_ref()).await
+        let mut problems = preflight::before_create(cloud, location, spec, replaced.as_ref()).await;
+        // A failed plan saves no refresh, so state would go on showing the lost job as running.
+        if self.instances.was_lost(location, spec.settings.name()) {
+            problems.iter_mut().for_each(|problem| problem.severity = Severity::Warning);
+        }
+        problems
     }
 }
 

@@ -11,6 +11,7 @@ use crate::plugin::value::{Object, Value};
 use crate::provider::values::text;
 
 const FORMAT: u64 = 1;
+const MOST_EARLIER_ATTEMPTS: usize = 4;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -27,6 +28,15 @@ pub struct Stored {
 #[derive(Serialize, Deserialize)]
 struct Change {
     before: Object,
+    #[serde(flatten)]
+    latest: Attempt,
+    /// Failed applies before it, newest first. A job of any of them may turn out to be the one that runs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    earlier: Vec<Attempt>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Attempt {
     after: Object,
     /// The settings that `after` stands for.
     settings: Settings,
@@ -60,9 +70,14 @@ impl Stored {
     /// Notes that the change from `prior` to `planned` did not finish.
     pub fn leave_open(&mut self, mut prior: Object, planned: Object, settings: Settings) {
         prior.append(&mut self.undrifted);
-        let before = self.change.take().map_or(prior, |earlier| earlier.before);
+        let (before, mut earlier) = match self.change.take() {
+            Some(open) => (open.before, std::iter::once(open.latest).chain(open.earlier).collect()),
+            None => (prior, Vec::new()),
+        };
+        earlier.retain(|attempt| attempt.settings != settings);
+        earlier.truncate(MOST_EARLIER_ATTEMPTS);
         let known = planned.into_iter().filter(|(_, value)| *value != Value::Unknown);
-        self.change = Some(Change { before, after: known.collect(), settings });
+        self.change = Some(Change { before, latest: Attempt { after: known.collect(), settings }, earlier });
     }
 
     /// The state that tells what runs now, given the last one.
@@ -70,15 +85,16 @@ impl Stored {
         let record = &self.record;
         state.append(&mut self.undrifted);
         if let Some(change) = self.change.take() {
-            let has_happened = match record.unfinished {
-                Some(_) => record.runs(&change.settings),
+            let has_happened = |attempt: &&Attempt| match record.unfinished {
+                Some(_) => record.runs(&attempt.settings),
                 // Settings that did not change say nothing of the other arguments, so there must be a new job too.
                 None => {
                     let has_new_job = text(&change.before, "job_id") != record.job.id.as_deref();
-                    has_new_job && record.deployed == change.settings && !record.job.status.is_over()
+                    has_new_job && record.deployed == attempt.settings && !record.job.status.is_over()
                 }
             };
-            state.clone_from(if has_happened { &change.after } else { &change.before });
+            let running = std::iter::once(&change.latest).chain(&change.earlier).find(has_happened);
+            state.clone_from(running.map_or(&change.before, |attempt| &attempt.after));
             let is_open =
                 record.unfinished.is_some() || !record.others.is_empty() || record.unclear_launch_at.is_some();
             self.change = is_open.then_some(change);

@@ -132,7 +132,8 @@ pub const BILLING_PROJECT: Setting = Setting::new(
 pub const USER_PROJECT_OVERRIDE: Setting = Setting::new(
     "user_project_override",
     Kind::Flag,
-    "Whether to send `billing_project` as the `X-Goog-User-Project` header. The default is `false`.",
+    "Whether to send `billing_project` as the `X-Goog-User-Project` header. The default is `false`. \
+     Without it, `GOOGLE_CLOUD_QUOTA_PROJECT` is sent if it is set.",
 )
 .or_env(&["USER_PROJECT_OVERRIDE"]);
 

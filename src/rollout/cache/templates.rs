@@ -31,6 +31,11 @@ impl Templates {
         tokio::time::timeout(PATIENCE, templates::hash(&self.google, path)).await.ok()?.ok()?
     }
 
+    pub async fn hash_if_written_by(&self, path: &str, time: jiff::Timestamp) -> Option<String> {
+        let object = tokio::time::timeout(PATIENCE, self.google.object_info(path)).await.ok()?.ok()?;
+        templates::hash_of(&object).filter(|_| object.written.is_some_and(|written| written <= time))
+    }
+
     /// `None` if Cloud Storage gave no answer in time.
     pub async fn fresh(&self, kind: TemplateKind, path: &str) -> Option<google::Result<Arc<Template>>> {
         Some(tokio::time::timeout(PATIENCE, templates::read(&self.google, kind, path)).await.ok()?.map(Arc::new))

@@ -83,11 +83,17 @@ pub async fn validate(operation: &mut Operation<'_>) -> Result<()> {
     }
 }
 
+pub enum Sent {
+    RateLimited,
+    /// The service may have acted on it.
+    Heard,
+}
+
 /// A refusal is no failure yet: it goes into the course, whose step first makes sure that no job came of it.
-pub async fn launch(operation: &mut Operation<'_>) -> Result<()> {
+pub async fn launch(operation: &mut Operation<'_>) -> Result<Sent> {
     let (launch, labels) = intended(operation)?;
     let Operation { waiter, google, location, record, rollout, .. } = operation;
-    let Some(course) = &mut rollout.course else { return Ok(()) };
+    let Some(course) = &mut rollout.course else { return Ok(Sent::Heard) };
     waiter.begin(format!("launching {}", launch.job_name));
     waiter.bound(async {}).await?;
     course.attempts.first_sent.get_or_insert(google.now());
@@ -108,7 +114,8 @@ pub async fn launch(operation: &mut Operation<'_>) -> Result<()> {
                 ..jobs::seen(&job)
             };
             track(operation, &seen);
-            Ok(check_region(&operation.location, job.location.as_deref())?)
+            check_region(&operation.location, job.location.as_deref())?;
+            Ok(Sent::Heard)
         }
         Err(error) => {
             if error.may_have_acted() {
@@ -118,8 +125,9 @@ pub async fn launch(operation: &mut Operation<'_>) -> Result<()> {
             }
             record.unclear_launch_at = course.attempts.unclear_at;
             let reason = Reason::Refused(Request::Launch, error.objection());
+            let sent = if error.is_rate_limited() && !error.may_have_acted() { Sent::RateLimited } else { Sent::Heard };
             course.attempts.refusal = Some(Setback { reason, problem: *waiter.refusal(error).problem });
-            Ok(())
+            Ok(sent)
         }
     }
 }

@@ -4,6 +4,7 @@ mod launch;
 mod pubsub;
 mod stop;
 
+use launch::Sent;
 pub use launch::random_id;
 
 use super::failure::{Failure, Result};
@@ -29,7 +30,11 @@ pub async fn execute(operation: &mut Operation<'_>, command: Command) -> Result<
             Err((failure, jobs)) => (Err(failure), Request::Stop { jobs }, false),
         },
         Command::Seek => (pubsub::seek(operation).await, Request::Once, true),
-        Command::Launch => (launch::launch(operation).await, Request::Read, false),
+        Command::Launch => match launch::launch(operation).await {
+            // Nothing has changed, and a fleet that waits for its quota must not use up the one for reads.
+            Ok(Sent::RateLimited) => return Ok(false),
+            sent => (sent.map(drop), Request::Read, false),
+        },
         Command::Track(job) => {
             launch::track(operation, &job);
             (Ok(()), Request::Read, false)

@@ -48,28 +48,37 @@ pub async fn recent(
     Ok(found)
 }
 
-/// The newest job with this provider's labels under the pipeline's names, in any region if it `may_have_moved`.
+/// The newest job with this provider's labels under the pipeline's names.
+///
+/// A new instance may follow one that had another region or name, and passes the `mark` of its replay target. Then
+/// every region is searched, and the jobs that ended last count too if they carry the mark.
 pub async fn last_launched(
     google: &Google,
     location: &Location,
     name: &str,
-    may_have_moved: bool,
+    mark: Option<&String>,
 ) -> google::Result<Option<SeenJob>> {
     let green = format!("{name}{GREEN_SUFFIX}");
-    let mut listed = match may_have_moved {
-        true => google.list_jobs_everywhere(&location.project, JobFilter::All).await?,
-        false => {
+    let listed = match mark {
+        Some(_) => google.list_jobs_everywhere(&location.project, JobFilter::All).await?,
+        None => {
             let list = |name| google.list_jobs(location, JobFilter::All, Some(name));
             let (plain, green) = tokio::try_join!(list(name), list(&green))?;
             [plain, green].concat()
         }
     };
-    listed.retain(|job| job.name == name || job.name == green);
-    listed.sort_by_key(|job| Reverse(job.create_time));
-    for job in listed.into_iter().take(MOST_READ) {
+    let is_namesake = |job_name: &str| job_name == name || job_name == green;
+    let (mut namesakes, mut others): (Vec<_>, Vec<_>) = listed.into_iter().partition(|job| is_namesake(&job.name));
+    namesakes.sort_by_key(|job| Reverse(job.create_time));
+    others.retain(|job| jobs::seen(job).status.is_over());
+    others.sort_by_key(|job| Reverse(job.state_time));
+    let mut candidates: Vec<Job> = [namesakes, others].into_iter().flat_map(|it| it.into_iter().take(MOST_READ)).collect();
+    candidates.sort_by_key(|job| Reverse(job.create_time));
+    for job in candidates {
         let place = Location { region: job.location.unwrap_or_else(|| location.region.clone()), ..location.clone() };
         let found = jobs::find(google, &place, &job.id).await?.as_ref().map(jobs::seen);
-        if found.as_ref().is_some_and(|job| job.launch_labels().is_some()) {
+        let labels = found.as_ref().and_then(SeenJob::launch_labels);
+        if labels.is_some_and(|labels| is_namesake(&job.name) || labels.release.replay.as_ref() == mark) {
             return Ok(found);
         }
     }

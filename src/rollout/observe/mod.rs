@@ -12,6 +12,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 pub use self::jobs::poll;
+use crate::pipeline::config::controls::Replay;
 use super::failure::Result;
 use super::operation::Operation;
 use super::read::censor::Sender;
@@ -48,9 +49,10 @@ pub async fn answer(operation: &mut Operation<'_>, question: Question) -> Result
             seen.lasting.last_start = Some(waiter.ask(|| history::last_start(google, location, &name)).await?);
         }
         Question::LastLaunched => {
-            let (name, may_have_moved) = (rollout.spec.settings.name(), record.job.id.is_none());
+            let name = rollout.spec.settings.name();
+            let mark = rollout.spec.controls.replay().and_then(Replay::mark).filter(|_| record.job.id.is_none());
             facts.last_launched =
-                Some(waiter.ask(|| history::last_launched(google, location, name, may_have_moved)).await?);
+                Some(waiter.ask(|| history::last_launched(google, location, name, mark.as_ref())).await?);
         }
         Question::RecentNamesakes { name, since } => {
             facts.recent_namesakes = Some(waiter.ask(|| history::recent(google, location, &name, since)).await?);

@@ -51,10 +51,21 @@ pub async fn old_job_engine(operation: &mut Operation<'_>, id: &str) -> Result<(
     Ok(())
 }
 
+/// The template's hash, unless it was written after the job was made. It can change just before a launch arrives.
+async fn template_at_launch(operation: &Operation<'_>, id: &str) -> Result<Option<String>> {
+    let Operation { waiter, rollout, seen, .. } = operation;
+    let created = seen.job(id).and_then(|job| job.created);
+    let Some(((_, path), created)) = rollout.spec.settings.template().zip(created) else { return Ok(None) };
+    waiter.bound(waiter.cloud.templates.hash_if_written_by(path, created)).await
+}
+
 /// Notes what the current job has in effect, and warns where that is not what was asked for.
 pub async fn note_new_job(operation: &mut Operation<'_>) -> Result<()> {
     let id = operation.record.job.id.clone().unwrap_or_default();
-    let described = described(operation, &id).await?;
+    let (described, template) = tokio::try_join!(described(operation, &id), template_at_launch(operation, &id))?;
+    if let Some(release) = operation.record.unfinished.as_mut().filter(|_| template.is_some()) {
+        release.template = template;
+    }
     let Operation { google, record, rollout, seen, launched, .. } = operation;
     let (spec, job) = (&rollout.spec, &mut record.job);
     let metadata = seen.lasting.template.as_ref().and_then(|template| template.metadata.as_ref());

@@ -57,6 +57,6 @@ pub async fn hash(google: &Google, path: &str) -> google::Result<Option<String>>
     Ok(hash_of(&google.object_info(path).await?))
 }
 
-fn hash_of(object: &ObjectInfo) -> Option<String> {
+pub fn hash_of(object: &ObjectInfo) -> Option<String> {
     object.content_hash.as_deref().map(|hash| short_hash([hash]))
 }

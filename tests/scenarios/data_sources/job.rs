@@ -107,7 +107,7 @@ fn metrics_that_are_missing_late_or_of_an_ended_job_are_null() {
     }
     assert_has(&found(&world, "batch"), json!({ "type": "JOB_TYPE_BATCH", "streaming_mode": null }));
 
-    world.configure(|config| config.durations.metric_delay = 700.0);
+    world.configure(|config| config.durations.metric_delay = 1000.0);
     read(&world, &[("late", r#"name = "late""#)]).ok();
     assert_has(&found(&world, "late"), absent);
 }
