@@ -52,22 +52,30 @@ pub fn show_drift(state: &mut Object, drift: &Drift) -> Object {
     for (key, value) in drift.iter().filter(|(_, value)| value.as_deref() != Some(CHANGED_OUTSIDE)) {
         for place in places(state, key) {
             let (argument, entry) = place.split_once('.').unwrap_or((&place, ""));
-            let old = state.get(argument).cloned().unwrap_or(Value::Null);
-            let new = match (argument, old.clone(), fields::named(key)) {
-                (PARAMETERS | LABELS, old, _) => {
+            let field = fields::named(key);
+            let is_listed = matches!(state.get(argument), Some(Value::Value(Known::List(_))));
+            let is_removed_experiment = argument == EXPERIMENTS && is_listed && value.is_none();
+            if !([PARAMETERS, LABELS].contains(&argument) || is_removed_experiment || field.is_some()) {
+                continue;
+            }
+            // Moved and not copied, because a map may have thousands of entries that drift.
+            let old = state.remove(argument).unwrap_or(Value::Null);
+            before.entry(argument.to_owned()).or_insert_with(|| old.clone());
+            let new = match (argument, old) {
+                (PARAMETERS | LABELS, old) => {
                     let mut entries = if let Value::Value(Known::Map(entries)) = old { entries } else { Object::new() };
-                    entries.retain(|name, _| name.trim() != entry);
+                    if entries.remove(entry).is_none() {
+                        entries.retain(|name, _| name.trim() != entry);
+                    }
                     entries.extend(value.clone().map(|value| (entry.to_owned(), known(value))));
                     known(entries)
                 }
-                (EXPERIMENTS, Value::Value(Known::List(mut entries)), _) if value.is_none() => {
+                (_, Value::Value(Known::List(mut entries))) if is_removed_experiment => {
                     entries.retain(|shown| *shown != known(entry));
                     known(entries)
                 }
-                (_, _, Some(field)) => value.as_deref().map_or(Value::Null, |value| typed(field.form, value)),
-                _ => continue,
+                _ => value.as_deref().zip(field).map_or(Value::Null, |(value, field)| typed(field.form, value)),
             };
-            before.entry(argument.to_owned()).or_insert(old);
             state.insert(argument.to_owned(), new);
         }
     }

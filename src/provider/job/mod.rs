@@ -173,7 +173,7 @@ impl JobResource {
             stored.leave_open(prior, planned, spec.settings);
             stored.state(Object::new())
         } else {
-            stored = Stored::new(stored.record);
+            stored.finish(prior, planned.clone(), spec.settings);
             applied(&mut stored, planned)
         };
         Some((state, stored.private()))

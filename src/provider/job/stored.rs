@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::attributes;
 use crate::pipeline::job::settings::Settings;
+use crate::pipeline::plan::planner::overlapped_job;
 use crate::pipeline::state::record::Record;
 use crate::pipeline::values::problem::Problem;
 use crate::plugin::Private;
@@ -24,7 +25,7 @@ pub struct Stored {
     change: Option<Change>,
 }
 
-/// A change whose apply failed, while it is open which side of it will be left running.
+/// A change whose apply failed or did not wait, while it is open which side of it will be left running.
 #[derive(Serialize, Deserialize)]
 struct Change {
     before: Object,
@@ -78,6 +79,13 @@ impl Stored {
         earlier.truncate(MOST_EARLIER_ATTEMPTS);
         let known = planned.into_iter().filter(|(_, value)| *value != Value::Unknown);
         self.change = Some(Change { before, latest: Attempt { after: known.collect(), settings }, earlier });
+    }
+
+    /// Notes that the change has been made. While the old job still works, it takes over again if the new one dies.
+    pub fn finish(&mut self, prior: Object, planned: Object, settings: Settings) {
+        self.leave_open(prior, planned, settings);
+        let old_job = overlapped_job(&self.record).map(|old| old.id.as_str());
+        self.change.take_if(|change| old_job.is_none() || text(&change.before, "job_id") != old_job);
     }
 
     /// The state that tells what runs now, given the last one.

@@ -50,6 +50,10 @@ pub async fn poll(operation: &mut Operation<'_>, needs_lists: bool) -> Result<()
     if needs_lists || ids.is_empty() {
         return read(operation, Scope::KnownNames).await;
     }
+    // The pause has waited its turn for one request.
+    for _ in 1..ids.len() {
+        waiter.bound(google.pace()).await?;
+    }
     let started = Instant::now();
     let polled =
         waiter.ask(|| try_join_all(ids.iter().map(|id| jobs::find(google, location, id)).collect::<Vec<_>>())).await?;
