@@ -124,6 +124,7 @@ impl JobResource {
         let refreshed = rollout::refresh(cloud, &mut stored.record, &spec).await.or_report(diags)?;
         report(diags, refreshed.warnings);
         if refreshed.is_lost {
+            self.instances.note_lost(&stored.record, &spec);
             return Some((Object::new(), Private::Null));
         }
         self.instances.note_read(&stored.record, &spec);
@@ -172,7 +173,7 @@ impl JobResource {
             stored.leave_open(prior, planned, spec.settings);
             stored.state(Object::new())
         } else {
-            stored = Stored::new(stored.record);
+            stored.finish(prior, planned.clone(), spec.settings);
             applied(&mut stored, planned)
         };
         Some((state, stored.private()))
