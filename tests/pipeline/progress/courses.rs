@@ -1,6 +1,6 @@
 //! What a rollout does next.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use terraform_provider_dataflow::pipeline::progress::decision::{Command, Next};
 use terraform_provider_dataflow::pipeline::progress::gates::{Reading, WATERMARK_AGE, WorkEvidence};
 use terraform_provider_dataflow::pipeline::progress::next::next;
@@ -215,4 +215,25 @@ fn a_worker_limit_reaches_the_running_job_with_no_launch() {
     let before = json!({ "enable_streaming_engine": true, "max_workers": 4 });
     let mut scene = Scene::planned(&before, &merged(&before, &json!({ "max_workers": 8 })), &[old(Running)]);
     assert_eq!([scene.does(), scene.does()], ["rescale old", "done"]);
+}
+
+/// A gate of five minutes, a second after the workers began, which took them all of that time.
+fn gate_with_late_workers(health: Value) -> Scene {
+    let mut scene = Scene::releasing(&with_rollout(&v2("in_place"), json!({ "health": health })));
+    scene.launched().at(LAUNCH + 391).sees(&both("in_place", Updated, Running));
+    scene.seen.facts.work = Some(WorkEvidence { message: Some(at(LAUNCH + 390)), ..WorkEvidence::default() });
+    scene
+}
+
+#[test]
+fn a_gate_does_not_pass_a_job_that_has_worked_for_a_second() {
+    assert_eq!(gate_with_late_workers(json!({ "period": "5m", "max_errors": 0 })).does(), "wait at HealthGate");
+}
+
+#[test]
+fn a_gate_does_not_fail_a_job_that_has_had_a_second_to_catch_up() {
+    let mut scene = gate_with_late_workers(json!({ "period": "5m", "max_watermark_age": "2m" }));
+    let backlog = Reading { time: at(LAUNCH + 391), value: 300.0 };
+    scene.seen.facts.series.insert(("new".to_owned(), WATERMARK_AGE), vec![vec![backlog]]);
+    assert_eq!(scene.does(), "wait at HealthGate");
 }
