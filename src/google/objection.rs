@@ -42,9 +42,12 @@ impl Error {
 /// The refusal that a failed job's error message is. A pipeline can log any words, so they count only at the start of
 /// the service's own explanation.
 pub fn objection_in_log(message: &str) -> Option<Objection> {
-    let cause = without_trace_id(message);
-    let cause = without_trace_id(cause.strip_prefix(WORKFLOW_FAILED).unwrap_or(cause));
-    OPENINGS.iter().find(|(opening, _)| cause.starts_with(opening)).map(|(_, objection)| *objection)
+    let message = without_trace_id(message);
+    let explanation = message.strip_prefix(WORKFLOW_FAILED);
+    let cause = without_trace_id(explanation.unwrap_or(message));
+    let (_, objection) = OPENINGS.iter().find(|(opening, _)| cause.starts_with(opening))?;
+    // Only this one has been recorded from a log, and a pipeline could well begin a message of its own so.
+    Some(*objection).filter(|objection| *objection != Objection::Incompatible || explanation.is_some())
 }
 
 /// The service puts `(HEX): ` before many of its sentences.

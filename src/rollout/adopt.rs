@@ -159,7 +159,7 @@ pub async fn adopt_all(cloud: &Cloud, found: Vec<(Location, Job)>) -> Result<Vec
 /// A record that only says which job it is.
 pub fn sketch(location: Location, job: &Job) -> Record {
     let mut record = Record::new(owner_of(&job.id), location.project, location.region, &job.name);
-    record.job.note(&jobs::seen(&job));
+    record.job.note(&jobs::seen(job));
     record.deployed.set(fields::NAME, job.name.as_str());
     record
 }

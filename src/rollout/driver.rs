@@ -61,6 +61,9 @@ impl Driver<'_> {
                     Ok(())
                 }
                 Next::Begin(course) => {
+                    if course.is_resumed {
+                        operation.waiter.commit();
+                    }
                     // A job that is taken over by its id is under none of the names that were read.
                     if course.old.as_ref().is_some_and(|old| operation.seen.job(old).is_none()) {
                         operation.seen.freshness = Freshness::Outdated;

@@ -235,7 +235,7 @@ fn the_plan_says_what_unknown_parameters_may_lead_to() {
     let plan = pipeline.set("v1", &[&parameters, MAY_DRAIN]).plan();
     assert_eq!(plan.actions(), ["update"]);
     assert!(plan.is_unknown("rollout_action") && plan.is_unknown("job_id"));
-    plan.says("such as the KMS key, the job is drained and a new one launched");
+    plan.says("the job is drained and a new one launched");
     plan.apply().ok().says("Rollout of orders: drain_and_launch");
     assert_eq!(pipeline.steps(), ["rehearse", "drain", "launch"]);
 

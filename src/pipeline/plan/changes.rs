@@ -68,6 +68,11 @@ pub fn changes(record: &Record, spec: &Spec, unknowns: Unknowns) -> BTreeMap<Str
     changes.0
 }
 
+/// Whether an update in place would give the job other code, which is what can end a stuck drain.
+pub fn is_updatable(record: &Record, spec: &Spec) -> bool {
+    changes(record, spec, Unknowns::Changed).into_values().max() == Some(Impact::Relaunch)
+}
+
 fn impact(record: &Record, key: &str) -> Impact {
     match settings::impact_of(key) {
         Impact::InFlight if !record.has_streaming_engine() => Impact::Relaunch,

@@ -124,7 +124,8 @@ pub fn trusted_ages(series: &[Vec<Reading>], working_since: Timestamp) -> Vec<Re
 pub fn newest(metric: &str, series: &[Vec<Reading>], working_since: Timestamp) -> Option<Reading> {
     match metric {
         WATERMARK_AGE => trusted_ages(series, working_since).pop(),
-        _ => total(series.iter().filter_map(|stage| stage.last().copied())).filter(|sum| sum.time >= working_since),
+        _ => total(series.iter().filter_map(|stage| stage.iter().copied().rfind(Reading::is_measured)))
+            .filter(|sum| sum.time >= working_since),
     }
 }
 

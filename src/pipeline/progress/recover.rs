@@ -11,7 +11,7 @@ use super::view::View;
 use super::{opening, replay, steps, turn_back};
 use crate::pipeline::plan::action::Action;
 use crate::pipeline::plan::steps::Start;
-use crate::pipeline::state::job::Status;
+use crate::pipeline::state::job::{JobState, Status};
 use crate::pipeline::state::ownership::LIST_LAG;
 use crate::pipeline::state::record::Record;
 use crate::pipeline::values::duration::MINUTE;
@@ -86,23 +86,31 @@ fn late_drain(view: View, on_timeout: &OnTimeout) -> Option<Recovery> {
 fn refused(view: View, request: &Request, objection: Objection, problem: &Problem) -> Option<Recovery> {
     let earlier = view.rollout.retry.as_ref();
     let count = earlier.map_or(0, |retry| retry.count);
-    let is_patient = earlier.is_none_or(|retry| view.seen.now < later(retry.first_refused, NOT_YET_PATIENCE));
-    let will_pass = objection == Objection::NotYet && is_patient;
+    let will_pass = |id: &String| {
+        // The time that a job spent starting does not count.
+        let since = earlier.map(|retry| retry.first_refused).max(view.seen.job(id).and_then(|job| job.since));
+        let is_patient = earlier.and(since).is_none_or(|since| view.seen.now < later(since, NOT_YET_PATIENCE));
+        objection == Objection::NotYet && is_patient
+    };
+    // Giving up now would leave the pipeline stopped, so only the timeout ends the retries.
+    let has_stopped_pipeline = view.record.job.status.is_over() && !view.rollout.stops.is_empty();
+    let outlasts_outage = objection == Objection::Unavailable && (count < MOST_RETRIES || has_stopped_pipeline);
     let soon = Duration::from_millis(100 << count.min(5));
     let retry = |delay| Some(Recovery::Retry(Box::new(retrying(view, objection, delay, problem))));
     match request {
         Request::Launch | Request::Once if objection == Objection::RateLimit => retry(RATE_LIMIT_PAUSE),
-        Request::Launch | Request::Once if objection == Objection::Unavailable && count < MOST_RETRIES => retry(soon),
+        Request::Launch | Request::Once if outlasts_outage => retry(soon),
         Request::Launch => launch_refused(view, objection, problem),
         Request::Once if objection == Objection::NotYet && count < MOST_RETRIES => retry(soon),
         Request::Read | Request::Once => None,
         Request::Stop { jobs } => {
             let can_pass = |id: &String| match view.status(id) {
                 Status::Starting | Status::Stopping | Status::Ended | Status::Gone => objection != Objection::Denied,
-                Status::Running => will_pass,
+                Status::Running => will_pass(id),
                 Status::Paused => false,
             };
-            let is_futile = |id: &String| view.status(id) == Status::Stopping && !will_pass && count >= MOST_RETRIES;
+            let is_futile =
+                |id: &String| view.status(id) == Status::Stopping && !will_pass(id) && count >= MOST_RETRIES;
             (jobs.iter().all(can_pass) && !jobs.iter().any(is_futile)).then(|| {
                 let mut rollout = retrying(view, objection, soon, problem);
                 // A replacement cannot be drained while it waits for the old job's drain, which may be the late one.
@@ -129,7 +137,7 @@ fn refused(view: View, request: &Request, objection: Objection, problem: &Proble
         }
         // The step before reports a new job that has stopped.
         Request::Rescale { job, .. }
-            if will_pass
+            if will_pass(job)
                 || (view.status(job) != Status::Running && view.rollout.course.as_ref()?.action.launches()) =>
         {
             retry(soon)
@@ -167,7 +175,12 @@ fn skip(view: View, warning: Option<Problem>) -> Option<Recovery> {
 
 /// The service has refused a launch, at once or through a job that failed to start.
 fn launch_refused(view: View, objection: Objection, problem: &Problem) -> Option<Recovery> {
-    let course = view.rollout.course.as_ref().filter(|course| !course.updates_stuck_drain())?;
+    let course = view.rollout.course.as_ref()?;
+    if course.updates_stuck_drain() {
+        // The drain may have been slow and not stuck. Once it has ended, the rollout can go on as planned.
+        let has_ended = course.old.as_ref().is_some_and(|old| !view.status(old).is_active());
+        return restart(view, Duration::ZERO, problem).filter(|_| has_ended && was_stopped(view, course));
+    }
     let old = view.live(course.old.as_ref());
     let name = view.spec.settings.name();
     let warning = match objection {
@@ -206,6 +219,15 @@ fn launch_refused(view: View, objection: Objection, problem: &Problem) -> Option
         | Objection::Denied
         | Objection::Other => return None,
     };
+    if view
+        .seen
+        .foreign
+        .active
+        .iter()
+        .any(|job| job.name == name && Some(&job.id) != course.old.as_ref() && !job.status.is_over())
+    {
+        return None;
+    }
     let fallback = opening::replacement(view, Action::DrainAndLaunch, old?.id.clone(), name.to_owned());
     let mut rollout = Rollout { course: Some(fallback), retry: None, ..view.rollout.clone() };
     rollout.warn(warning);
@@ -215,7 +237,10 @@ fn launch_refused(view: View, objection: Objection, problem: &Problem) -> Option
 /// Whether the old job ended by other means than the update.
 fn was_stopped(view: View, course: &Course) -> bool {
     let old = course.old.as_ref().and_then(|id| view.seen.job(id));
-    old.is_some_and(|old| old.replaced_by.is_none() || old.replaced_by != course.new)
+    old.is_some_and(|old| match old.replaced_by {
+        Some(_) => old.replaced_by != course.new,
+        None => old.state != JobState::Updated,
+    })
 }
 
 /// Chooses the course again, from the jobs as they are then.

@@ -176,11 +176,14 @@ impl<'a> Rule<'a> {
         if let Some(old) = current.filter(|job| !job.status.is_over()) {
             return find(&|job| job.has_started() && self.replaces(job, old));
         }
+        let has_unseen_successor = |job: &SeenJob| {
+            job.replaced_by.as_ref().is_some_and(|new| self.former.iter().all(|former| former.id != *new))
+        };
         let link = current.and_then(|old| old.replaced_by.as_ref());
         find(&|job| Some(&job.id) == link)
             .or_else(|| find(&|job| self.is_ours(job) && job.has_started()))
             .or_else(|| find(&|job| self.is_ours(job) && job.status == Status::Starting))
-            .or_else(|| find(&|job| self.is_ours(job) && job.replaced_by.is_some()))
+            .or_else(|| find(&|job| self.is_ours(job) && has_unseen_successor(job)))
             .or_else(|| find(&|job| !job.status.is_over() && self.succeeds_from_outside(job, current)))
     }
 

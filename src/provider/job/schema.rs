@@ -222,7 +222,11 @@ fn rollout() -> Block {
         "Holds the apply until the new job has stayed running for a period, and its workers have begun to work. Limits \
          on metrics are judged at its end, and a metric that is still missing ten minutes later fails.",
         [
-            optional("period", Text, "How long the job must stay running, such as `10m`. Required."),
+            optional(
+                "period",
+                Text,
+                "How long the job must stay running once its workers have begun, such as `10m`. Required.",
+            ),
             optional("max_watermark_age", Text, "How far the data watermark may lag, such as `5m`."),
             optional("max_backlog_bytes", Number, "The largest backlog in bytes, summed over all stages."),
             optional("max_backlog_elements", Number, "The largest backlog in elements, summed over all stages."),

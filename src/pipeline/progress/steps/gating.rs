@@ -47,9 +47,11 @@ pub fn health(view: View, course: &Course) -> Flow {
     let end = later(start.unwrap_or(now), health.period);
     let watching =
         |pace| wait(Wait::new(pace, format!("watching the health of job {} for {}", job.id, show(health.period))));
-    if now < end {
-        return watching(if later(now, 2 * Pace::Slow.longest_pause()) >= end { Pace::Urgent } else { Pace::Slow });
-    }
+    let watch_until = |end| match now < end {
+        true => watching(if later(now, 2 * Pace::Slow.longest_pause()) >= end { Pace::Urgent } else { Pace::Slow }),
+        false => Continue(()),
+    };
+    watch_until(end)?;
     let working_since = match working_since(view, job)? {
         Ok(since) => since,
         Err(_) if now < later(end, METRIC_PATIENCE) => return watching(Pace::Steady),
@@ -60,6 +62,9 @@ pub fn health(view: View, course: &Course) -> Flow {
             return unhealthy(view, job, format!("{why}{}{quoted}", unreadable.collect::<String>()));
         }
     };
+    // A job shows nothing of its health while its workers start.
+    let end = end.max(later(working_since, health.period));
+    watch_until(end)?;
     let mut missing = None;
     for limit in gates::limits(health) {
         let series = view.series(&job.id, limit.metric, earlier(now, SAMPLE_LOOKBACK))?;
@@ -71,7 +76,7 @@ pub fn health(view: View, course: &Course) -> Flow {
     }
     match missing {
         None => Continue(()),
-        Some(why) if now >= later(end.max(working_since), METRIC_PATIENCE) => unhealthy(view, job, format!("{why}.")),
+        Some(why) if now >= later(end, METRIC_PATIENCE) => unhealthy(view, job, format!("{why}.")),
         Some(_) => watching(Pace::Slow),
     }
 }

@@ -6,8 +6,7 @@ use std::ops::ControlFlow::Continue;
 use super::launching::await_clarity;
 use crate::pipeline::config::controls::OnDrainTimeout;
 use crate::pipeline::config::experiments::Replacement;
-use crate::pipeline::job::fields::Impact;
-use crate::pipeline::plan::changes::{Unknowns, changes};
+use crate::pipeline::plan::changes::is_updatable;
 use crate::pipeline::plan::steps::{Side, Start};
 use crate::pipeline::progress::course::Course;
 use crate::pipeline::progress::decision::{Command, Pace, Wait};
@@ -136,7 +135,7 @@ pub fn await_end<'a>(view: View, jobs: impl IntoIterator<Item = &'a String>) -> 
         // A timeout that only ends the wait starts anew, so that applying again goes on waiting.
         since: draining.filter_map(|job| job.since).min().filter(|_| on_timeout != OnTimeout::Fail),
         on_timeout,
-        advice: way_out(view, first, view.rollout.purpose == Purpose::Release && view.record.is_current(&first.id)),
+        advice: way_out(view, first),
         suspect: Some(first.id.clone()),
         ..Wait::new(Pace::Urgent, format!("waiting for job {} to end", and_list(active.iter().map(|job| &job.id))))
     })
@@ -146,24 +145,24 @@ pub fn on_late_drain(view: View, active: &[&SeenJob]) -> OnTimeout {
     let is_uncancelled =
         |job: &&&SeenJob| job.state != JobState::Cancelling && !view.rollout.late_drains.contains(&job.id);
     let jobs: Vec<String> = active.iter().filter(is_uncancelled).map(|job| job.id.clone()).collect();
-    // An update helps only if it gives the job other code, and only the pipeline's one job can be found by its name.
-    let can_update = |job: &String| {
-        let strongest = changes(view.record, view.spec, Unknowns::Changed).into_values().max();
-        let is_release = view.rollout.purpose == Purpose::Release;
-        is_release
-            && view.record.is_current(job)
-            && view.record.others.is_empty()
-            && strongest == Some(Impact::Relaunch)
-    };
     match (view.controls.on_drain_timeout, &jobs[..]) {
         (OnDrainTimeout::Cancel, [_, ..]) => OnTimeout::Cancel { jobs },
-        (OnDrainTimeout::Update, [job]) if can_update(job) => OnTimeout::Update { job: job.clone() },
+        (OnDrainTimeout::Update, [job]) if can_update(view, job) => OnTimeout::Update { job: job.clone() },
         (OnDrainTimeout::Fail | OnDrainTimeout::Cancel | OnDrainTimeout::Update, _) => OnTimeout::Fail,
     }
 }
 
+/// Only the pipeline's one job can be found by its name.
+fn can_update(view: View, job: &str) -> bool {
+    let View { rollout, record, spec, .. } = view;
+    rollout.purpose == Purpose::Release
+        && record.is_current(job)
+        && record.others.is_empty()
+        && is_updatable(record, spec)
+}
+
 /// What to do about a job that does not end.
-fn way_out(view: View, job: &SeenJob, can_update: bool) -> String {
+fn way_out(view: View, job: &SeenJob) -> String {
     let cancel = format!(
         "gcloud dataflow jobs cancel {} --project={} --region={}",
         job.id, view.record.project, view.record.region
@@ -173,7 +172,9 @@ fn way_out(view: View, job: &SeenJob, can_update: bool) -> String {
             "A cancel that has not ended after 30 minutes can be forced, which may leave workers running:\n\n  {cancel} --force"
         );
     }
-    let by_configuration = match can_update {
+    let may_update =
+        view.rollout.purpose == Purpose::Release && view.record.is_current(&job.id) && view.record.others.is_empty();
+    let by_configuration = match may_update && view.controls.on_drain_timeout != OnDrainTimeout::Update {
         true => {
             " To update the job to a release that mends the cause, set `on_drain_timeout = \"update\"` in `rollout`."
         }
@@ -194,7 +195,7 @@ pub fn await_handover(view: View, course: &Course) -> Flow {
     let why = format!("waiting for job {} to hand over to job {}", old.id, course.new.as_deref().unwrap_or_default());
     wait(match old.status {
         Status::Stopping => {
-            Wait { advice: way_out(view, old, false), suspect: Some(old.id.clone()), ..Wait::new(Pace::Urgent, why) }
+            Wait { advice: way_out(view, old), suspect: Some(old.id.clone()), ..Wait::new(Pace::Urgent, why) }
         }
         _ => Wait::new(Pace::Steady, why),
     })
