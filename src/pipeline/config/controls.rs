@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::experiments::{Experiments, Policy, Replacement, Target};
 use crate::pipeline::job::settings::short_hash;
+use crate::pipeline::job::source::Source;
 use crate::pipeline::values::duration::{self, HOUR, MINUTE};
 use crate::pipeline::values::forms;
 use crate::pipeline::values::input::{Input, Reader};
@@ -104,6 +105,9 @@ pub struct Controls {
     /// A first launch is left out if a job of that name already runs the configuration.
     pub adopts: bool,
     pub target: Option<Target>,
+    /// What the job reads, if the configuration says.
+    pub source: Option<Source>,
+    pub accepts_data_loss: bool,
     pub rollback: bool,
     pub on_drain_timeout: OnDrainTimeout,
     pub snapshot_ttl: Option<Duration>,
@@ -157,6 +161,8 @@ impl Controls {
             upsert,
             adopts: ignores_existing && !experiments.upsert,
             target,
+            source: reader.choice("rollout.source", &Source::ALL.map(Source::name)).and_then(Source::named),
+            accepts_data_loss: reader.flag("rollout.accept_data_loss"),
             rollback: reader.choice("rollout.on_failure", &["fail", "rollback"]) == Some("rollback"),
             on_drain_timeout,
             snapshot_ttl,

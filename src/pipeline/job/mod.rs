@@ -5,3 +5,4 @@ pub mod labels;
 pub mod mode;
 pub mod settings;
 pub mod size;
+pub mod source;

@@ -6,5 +6,6 @@ pub mod cautions;
 pub mod changes;
 mod differences;
 pub mod planner;
+pub mod source;
 pub mod steps;
 pub mod summary;

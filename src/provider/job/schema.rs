@@ -96,6 +96,11 @@ fn controls() -> Vec<Declared> {
             text_map(),
             "For an update in place: each renamed step's old name to its new one, or to `null` or `\"\"` if it is gone.",
         ),
+        optional(
+            "update_parameters",
+            text_map(),
+            "Parameters that are sent only with an update in place. Editing them restarts nothing.",
+        ),
         defaulted(
             "on_template_change",
             Text,
@@ -195,6 +200,14 @@ fn rollout() -> Block {
              launch can restore one.",
         ),
         optional("window", Text, "Required by `blue_green`: the pipeline's longest window, or `0s` if it has none."),
+        optional(
+            "source",
+            Text,
+            "What the job reads: `pubsub_subscription`, `pubsub_topic`, `kafka`, `kafka_committed`, \
+             `spanner_change_stream`, or `other` for anything else that keeps unread records for the next job. Unset, \
+             it is inferred from the parameters.",
+        ),
+        optional("accept_data_loss", Bool, "Lets through a rollout that is known to lose records."),
     ];
     let replay = block(
         "Seeks a Pub/Sub subscription between the stop and the launch of `drain_and_launch`. With no target, it seeks \
