@@ -181,6 +181,10 @@ impl Controls {
         if let Strategy::DrainAndLaunch { replay } = &self.strategy { replay.as_ref() } else { None }
     }
 
+    pub fn has_named_seek(&self) -> bool {
+        self.replay().is_some_and(|replay| replay.to.is_some())
+    }
+
     pub fn replacement(&self) -> Option<Replacement> {
         if let Strategy::Automated(replacement) = self.strategy { Some(replacement) } else { None }
     }

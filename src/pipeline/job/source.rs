@@ -56,7 +56,7 @@ const READING: [&str; 3] = ["input", "read", "source"];
 
 /// `None` if no parameter says for sure. A topic whose name does not say that it is read may be a sink.
 pub fn infer(settings: &Settings) -> Option<Clue<'_>> {
-    let parameters = parameters(settings).filter(|(name, _)| !has_any(&folded(name), &WRITING));
+    let parameters = parameters(settings).filter(|(name, _)| is_telling(name));
     let parameters: Vec<(String, &str, &str)> = parameters.map(|(name, value)| (folded(name), name, value)).collect();
     let find = |source, fits: &dyn Fn(&str, &str) -> bool| {
         let (_, parameter, value) = parameters.iter().find(|(name, _, value)| fits(name, value))?;
@@ -79,7 +79,7 @@ pub fn infer(settings: &Settings) -> Option<Clue<'_>> {
         .or_else(|| find(kafka, &is_kafka_topic))
 }
 
-/// Whether the name alone suggests that the parameter says what a job reads, or from where in it.
+/// Whether a parameter of that name can say what a job reads, or from where in it. No other parameter counts.
 pub fn is_telling(name: &str) -> bool {
     let name = folded(name);
     let words = ["subscription", "topic", "bootstrapserver", "changestreamname", "offset", "group", "starttimestamp"];

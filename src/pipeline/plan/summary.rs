@@ -5,7 +5,9 @@
 use std::time::Duration;
 
 use super::action::Action;
+use super::losses;
 use super::planner::{Plan, Resumption};
+use super::risks;
 use super::steps::{Side, Start, Step, launch_in, stages, steps};
 use crate::pipeline::config::controls::{Controls, Deletion, OnDrainTimeout, SeekTarget};
 use crate::pipeline::config::experiments::Replacement;
@@ -17,21 +19,19 @@ use crate::pipeline::values::problem::and_list;
 /// One sentence for a first launch.
 ///
 /// Terraform plans the second half of a replace as a first launch, so the sentence has to be true of that too.
-pub fn of_create(controls: &Controls) -> String {
+pub fn of_create(spec: &Spec) -> String {
+    let controls = &spec.controls;
     format!(
-        "Launches a new job with empty pipeline state, waiting up to {}{}{}.",
+        "Launches a new job with empty pipeline state, waiting up to {}{}{}{}.",
         show(controls.create_timeout),
         first_seek(controls),
-        takeover(controls, controls.target.is_some())
+        takeover(controls, controls.target.is_some()),
+        losses::clauses(&risks::of_create(spec), spec)
     )
 }
 
-fn has_named_seek(controls: &Controls) -> bool {
-    controls.replay().is_some_and(|replay| replay.to.is_some())
-}
-
 fn first_seek(controls: &Controls) -> &'static str {
-    match has_named_seek(controls) {
+    match controls.has_named_seek() {
         true => {
             "; unless an earlier job has used the replay target, the subscription first seeks to it, which may give duplicates"
         }
@@ -48,13 +48,18 @@ fn takeover(controls: &Controls, has_target: bool) -> String {
         (false, true) => "if a running job has this name, it",
         (false, false) => return String::new(),
     };
-    let steps = steps(Action::of_takeover(&controls.strategy, has_named_seek(controls)), controls);
+    let steps = steps(Action::of_takeover(&controls.strategy, controls.has_named_seek()), controls);
     let (effects, risks) = (effects(&steps, controls), risks(&steps, controls));
     format!("; {holder} is taken over instead, which {effects}, and {}", risks.join(", and "))
 }
 
 /// One sentence for a change to a pipeline that is in state. `resumed_at` is the step that a resumed rollout is at.
 pub fn of_update(plan: &Plan, record: &Record, spec: &Spec, resumed_at: Option<Step>) -> String {
+    let of_steps = of_steps(plan, record, spec, resumed_at);
+    format!("{}{}.", of_steps.trim_end_matches('.'), losses::clauses(&risks::of_update(plan, record, spec), spec))
+}
+
+fn of_steps(plan: &Plan, record: &Record, spec: &Spec, resumed_at: Option<Step>) -> String {
     let controls = &spec.controls;
     let because =
         if plan.causes.is_empty() { String::new() } else { format!(" because of {}", and_list(&plan.causes)) };
@@ -202,7 +207,7 @@ pub fn conditions(plan: &Plan, record: &Record, spec: &Spec, resumed_at: Option<
     let mut left = steps(plan.action, controls);
     left.drain(..left.iter().position(|step| Some(*step) == resumed_at).unwrap_or_default());
     let start = launch_in(&steps(plan.action, controls)).map(|(_, start)| start);
-    let mut lines = Vec::new();
+    let mut lines = Vec::from_iter(losses::statement(&risks::of_update(plan, record, spec), spec));
     if plan.action == Action::InPlace && plan.launches() && controls.drains_if_incompatible() {
         left = steps(Action::DrainAndLaunch, controls);
     }

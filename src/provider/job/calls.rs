@@ -79,7 +79,7 @@ impl Resource for JobResource {
         config: Object,
         _: Private,
     ) -> Option<(Object, Private)> {
-        self.launch(diags, planned, config).await
+        self.launch(diags, self.with_risks(planned), config).await
     }
 
     async fn update(

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Mutex, PoisonError};
 
 use crate::google::Location;
+use crate::pipeline::config::controls::Controls;
 use crate::pipeline::config::spec::Spec;
 use crate::pipeline::state::record::Record;
 use crate::pipeline::values::problem::Problem;
@@ -16,6 +17,13 @@ use crate::rollout::preflight::Replaced;
 #[derive(Default)]
 pub struct Instances(Mutex<HashMap<(Location, String), Named>>);
 
+/// An instance in state, with the controls that Terraform would destroy it by.
+#[derive(Clone)]
+pub struct Instance {
+    pub record: Record,
+    pub controls: Controls,
+}
+
 /// Each instance is known by its owner id.
 #[derive(Default)]
 struct Named {
@@ -24,6 +32,8 @@ struct Named {
     kept: BTreeSet<String>,
     stopped: BTreeSet<String>,
     is_created: bool,
+    /// The instance that has the name, or whose configuration now asks for it.
+    claimant: Option<Instance>,
 }
 
 impl Named {
@@ -59,10 +69,29 @@ impl Instances {
 
     /// `applied` is the spec in state, here and below.
     pub fn note_read(&self, record: &Record, applied: &Spec) {
+        self.note_claim(location(record), applied.settings.name(), record, applied);
         let replaced = as_replaced(record, applied);
         self.with(location(record), applied.settings.name(), |named| {
             named.in_state.insert(record.owner.clone(), replaced)
         });
+    }
+
+    /// If Terraform goes on to plan a create under that name, it replaces this instance.
+    pub fn note_claim(&self, location: Location, name: &str, record: &Record, applied: &Spec) {
+        let instance = || Instance { record: record.clone(), controls: applied.controls.clone() };
+        self.with(location, name, |named| {
+            // A deposed instance may have the name too, and the one whose job runs has more to lose.
+            let is_outranked = |other: &Instance| {
+                other.record.owner != record.owner && record.job.status.is_over() && !other.record.job.status.is_over()
+            };
+            if !named.claimant.as_ref().is_some_and(is_outranked) {
+                named.claimant = Some(instance());
+            }
+        });
+    }
+
+    pub fn claimant(&self, location: &Location, name: &str) -> Option<Instance> {
+        self.with(location.clone(), name, |named| named.claimant.clone())
     }
 
     pub fn note_update(&self, record: &Record, applied: &Spec) {

@@ -9,6 +9,7 @@ mod moved;
 mod names;
 mod place;
 mod plan;
+mod risks;
 mod schema;
 mod stored;
 

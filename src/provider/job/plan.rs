@@ -3,8 +3,8 @@
 use super::attributes::{self, JOB_TYPE, OF_A_ROLLOUT, OF_THE_JOB};
 use super::instances::as_replaced;
 use super::place::keep_place;
-use super::schema::{ACTION, SUMMARY};
-use super::{JobResource, Stored};
+use super::schema::{ACTION, RISKS, SUMMARY};
+use super::{JobResource, Stored, risks};
 use crate::google::Location;
 use crate::pipeline::config::controls::{Controls, Deletion};
 use crate::pipeline::config::spec::{SECRET_PARAMETERS, Spec};
@@ -15,7 +15,7 @@ use crate::pipeline::plan::cautions;
 use crate::pipeline::plan::changes::Unknowns;
 use crate::pipeline::plan::planner::{self, Plan};
 use crate::pipeline::plan::steps::Step;
-use crate::pipeline::plan::summary;
+use crate::pipeline::plan::{losses, risks::of_update, source, summary};
 use crate::pipeline::progress::next;
 use crate::pipeline::state::record::{Record, Status, Trust};
 use crate::pipeline::values::problem::Problem;
@@ -57,13 +57,19 @@ impl JobResource {
         );
         report(diags, template.into_iter().chain(needs).chain(cautions::of_create(&spec)));
         forget(&mut planned, OF_THE_JOB.into_iter().chain(OF_A_ROLLOUT).chain(["owner_id"]));
-        let summary = known_if(has_certain_words(&planned, &spec), summary::of_create(&spec.controls));
+        let claimant = named_place.and_then(|place| self.instances.claimant(place, spec.settings.name()));
+        let (outlook, caution) = risks::of_create(&spec, claimant.as_ref());
+        let is_certain = has_certain_words(&planned, &spec) && !source::is_unsettled(&spec);
+        report(diags, caution.filter(|_| is_certain || claimant.is_some()));
+        let summary = known_if(is_certain, summary::of_create(&spec));
+        let outlook = outlook.filter(|_| is_certain && named_place.is_some());
         planned.extend(object([
             ("type", known(JOB_TYPE)),
             ("job_name", known_if(!spec.is_unknown(fields::NAME), spec.settings.name())),
             ("terraform_labels", planned_labels(&spec)),
             (ACTION, known(Action::Create.name())),
             (SUMMARY, summary),
+            (RISKS, outlook.as_ref().map_or(Value::Unknown, risks::value)),
         ]));
         Some(planned)
     }
@@ -89,6 +95,10 @@ impl JobResource {
         keep_place(&mut planned, prior, record, &spec);
         report(diags, self.changed_defaults(record, &spec, plan.action));
         let location = self.launch_location(record, &spec, plan.action);
+        // With `-replace`, a create follows whatever this plan says.
+        if let Some(place) = self.launch_location(record, &spec, Action::Replace) {
+            self.instances.note_claim(place, spec.settings.name(), record, &applied);
+        }
         for (name, value) in prior.iter().filter(|(name, _)| self.outputs.contains(name.as_str())) {
             planned.insert(name.clone(), value.clone());
         }
@@ -105,13 +115,18 @@ impl JobResource {
         let spec = if plan.action == Action::Replace { stopping_as(&applied.controls, spec) } else { spec };
         let resumed_at = next::resumed_at(&plan, record, &spec);
         let summary = summary::of_update(&plan, record, &spec, resumed_at);
-        let has_certain_summary = is_certain
+        let outlook = of_update(&plan, record, &spec);
+        let has_known_inputs = has_certain_words(&planned, &spec) && risks::has_known_inputs(&planned, &spec);
+        let has_certain_risks =
+            is_certain && (has_known_inputs || matches!(plan.action, Action::None | Action::InFlight));
+        let has_certain_summary = has_certain_risks
             && plan == least
             && has_certain_words(&planned, &spec)
             && (resumed_at.is_none() || is_wholly_known);
         planned.extend(object([
             (ACTION, known_if(is_certain, plan.name())),
             (SUMMARY, known_if(has_certain_summary, summary.as_str())),
+            (RISKS, if has_certain_risks { risks::value(&outlook) } else { Value::Unknown }),
             ("terraform_labels", planned_labels(&spec)),
         ]));
         if plan.launches() || plan.action == Action::Abort || plan.resumes.is_some() {
@@ -141,6 +156,10 @@ impl JobResource {
             report(diags, [cautions::prevented(&record.job.name)]);
         } else if stands_in && !spec.controls.drains_if_incompatible() && has_certain_words(&planned, &spec) {
             report(diags, [cautions::unasked_drain(&least, &record.job.name)]);
+        }
+        // An update is planned again with every value before anything stops, and a replace is not.
+        if has_known_inputs || plan.action == Action::Replace {
+            report(diags, losses::refusal(&outlook, &record.job.name, &spec));
         }
         if plan.action != Action::Replace {
             return Some((planned, Vec::new()));

@@ -10,6 +10,7 @@ use crate::provider::declare::{
 };
 
 pub const ACTION: &str = "rollout_action";
+pub const RISKS: &str = "rollout_risks";
 pub const SUMMARY: &str = "rollout_summary";
 
 const DESCRIPTION: &str = "A Dataflow streaming job, from a Flex or a classic template, that outlives each job id.\n\n\
@@ -160,6 +161,13 @@ fn outputs() -> Vec<Declared> {
             "How the planned change rolls out, or how the last one did: `create`, `none`, `in_flight`, `in_place`, \
              `stop_and_replace`, `parallel_replace`, `drain_and_launch` or `blue_green`; `resume` if an earlier rollout \
              goes on, and `abort` if it is turned back. When Terraform replaces the resource, it is `create`. It is unknown if it depends on an unknown value.",
+        ),
+        computed(
+            RISKS,
+            text_set(),
+            "What the planned change can cause, with its fallback and rollback, or what the last one could: `pause`, \
+             `state_loss`, `duplicates` and `data_loss`. A create lists what replacing a job of the same configuration \
+             would. It is unknown if it depends on an unknown value, or if a replace risks more than that.",
         ),
         computed(SUMMARY, Text, "One sentence on what will happen, which arguments cause it, and what it risks."),
     ]
