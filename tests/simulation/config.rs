@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::sources::Source;
 use crate::templates::Template;
 
 pub const PROJECT: &str = "example-project";
@@ -92,6 +93,7 @@ pub enum Switch {
     ShortTimeouts,
     /// Lets an in-place update drop the old job's state, as the message about an incompatible one suggests.
     DropState,
+    AcceptLoss,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -105,6 +107,7 @@ pub enum Edit {
     /// A new revision of the pipeline.
     Release(Template),
     Use(Strategy),
+    Read(Source),
     Rename(&'static str),
     Move(&'static str),
     /// Another time or snapshot for a replay to seek to.
@@ -126,6 +129,7 @@ pub struct Config {
     pub revision: u32,
     pub template: Template,
     pub strategy: Strategy,
+    pub source: Source,
     /// Which time or snapshot a replay names.
     pub target_number: u32,
     /// With the job's id.
@@ -207,6 +211,7 @@ impl Config {
             });
         }
         rollout["on_failure"] = self.when(Switch::Rollback, "rollback");
+        rollout["accept_data_loss"] = self.when(Switch::AcceptLoss, true);
         rollout["snapshot_ttl"] = self.when(Switch::Snapshot, "1d");
         rollout["on_drain_timeout"] = self.when(Switch::CancelLateDrain, "cancel");
         rollout
@@ -224,7 +229,7 @@ impl Config {
             "name": self.name,
             "region": self.region,
             template: self.template_path(),
-            "parameters": { "revision": self.revision.to_string(), "input": SUBSCRIPTION },
+            "parameters": self.source.parameters(self.revision),
             "parameters_wo": self.when(Switch::Secret, json!({ SECRET_PARAMETER: format!("{SECRET}-{command:04}") })),
             "parameters_wo_version": self.when(Switch::Secret, 1),
             "max_workers": self.max_workers,

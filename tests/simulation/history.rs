@@ -6,6 +6,7 @@ use terraform_provider_dataflow::emulator::{Alternatives, Effect};
 use crate::config::{Edit, NAMES, Naming, REGIONS, Strategy, Switch};
 use crate::mishap::{Event, Mishap, Moment, at};
 use crate::outside::{Action, Deed};
+use crate::sources;
 use crate::templates::Template;
 
 #[derive(Clone, Debug)]
@@ -35,6 +36,8 @@ pub enum Step {
     Destroy(Vec<Mishap>),
     /// Fails the history unless a plan is empty.
     ExpectNoChanges,
+    /// The check of `rollout_risks` no longer sees that risk in any plan.
+    Overlook(&'static str),
 }
 
 fn pick<T: Clone>(random: &mut Rng, choices: &[T]) -> T {
@@ -64,6 +67,7 @@ impl History {
         if random.u8(..5) == 0 {
             steps.push(Step::Edit(Edit::Revert));
         }
+        let steps = sources::vary(steps, &mut Rng::with_seed(!seed));
         Self { seed, alternatives: Alternatives::random(random.u64(..)), engine: random.u8(..4) > 0, steps }
     }
 }

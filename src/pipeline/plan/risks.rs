@@ -56,6 +56,8 @@ pub enum Harm {
     Restart,
     /// It reads another stream, so what waits in the old one is never read.
     Switch,
+    /// It reads another stream, and the old job is kept until it has read what came before.
+    GatedSwitch,
 }
 
 /// All that an apply can do.
@@ -243,7 +245,7 @@ impl Outlook {
             self.harms.insert((occasion, harm));
             self.risks.extend(match harm {
                 Harm::Gap => &[DataLoss][..],
-                Harm::Rereading => &[Duplicates],
+                Harm::Rereading | Harm::GatedSwitch => &[Duplicates],
                 Harm::Restart | Harm::Switch => &[DataLoss, Duplicates],
             });
         }
@@ -254,13 +256,10 @@ fn harm(steps: &[Step], Handover { old, new, .. }: Handover) -> Option<Harm> {
     let (_, start) = launch_in(steps)?;
     let beginning = new.beginning_after(old);
     let leaves_gap = matches!(start, Start::Fresh | Start::AfterDrain);
+    let is_gated = steps.iter().any(|step| matches!(step, Step::WatermarkGate(_)));
     match beginning {
         Beginning::Now if leaves_gap => Some(Harm::Gap),
-        // The gate holds the old job until it has read all that came before the new one.
-        _ if steps.iter().any(|step| matches!(step, Step::WatermarkGate(_))) && beginning != Beginning::StatedTime => {
-            (beginning == Beginning::Earliest).then_some(Harm::Rereading)
-        }
-        _ if !new.shares_stream_with(old) => Some(Harm::Switch),
+        _ if !new.shares_stream_with(old) => Some(if is_gated { Harm::GatedSwitch } else { Harm::Switch }),
         _ if start == Start::InPlace => None,
         Beginning::WhereLeft | Beginning::Now => None,
         Beginning::Earliest => Some(Harm::Rereading),

@@ -82,7 +82,11 @@ impl Reading {
     }
 
     pub fn shares_stream_with(&self, other: &Self) -> bool {
-        self.stream == other.stream
+        let is_short_for = |short: &str, path: &str| path.rsplit('/').next() == Some(short);
+        match (&self.stream, &other.stream) {
+            (Some(ours), Some(theirs)) => ours == theirs || is_short_for(ours, theirs) || is_short_for(theirs, ours),
+            (ours, theirs) => ours == theirs,
+        }
     }
 
     /// Where this job begins when it follows `old` without its state.

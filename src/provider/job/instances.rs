@@ -34,6 +34,10 @@ struct Named {
     is_created: bool,
     /// The instance that has the name, or whose configuration now asks for it.
     claimant: Option<Instance>,
+    }
+
+    /// A refresh has dropped an instance, because someone else's job has its name now.
+    was_lost: bool,
 }
 
 impl Named {
@@ -92,6 +96,14 @@ impl Instances {
 
     pub fn claimant(&self, location: &Location, name: &str) -> Option<Instance> {
         self.with(location.clone(), name, |named| named.claimant.clone())
+    }
+
+    pub fn note_lost(&self, record: &Record, applied: &Spec) {
+        self.with(location(record), applied.settings.name(), |named| named.was_lost = true);
+    }
+
+    pub fn was_lost(&self, location: &Location, name: &str) -> bool {
+        self.with(location.clone(), name, |named| named.was_lost)
     }
 
     pub fn note_update(&self, record: &Record, applied: &Spec) {

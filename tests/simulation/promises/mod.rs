@@ -3,6 +3,7 @@
 mod launches;
 mod ownership;
 mod plans;
+mod records;
 mod seeks;
 mod state;
 mod stops;
@@ -11,6 +12,7 @@ use terraform_provider_dataflow::emulator::alternatives::ListFreshness;
 use terraform_provider_dataflow::emulator::{self, JobReport, Seek, Time, Violation};
 
 pub use plans::{due_action, nothing_was_written, plan_says};
+pub use records::Accounts;
 
 use crate::Verdict;
 use crate::books::{Books, Call, Ending, Review, Watch};

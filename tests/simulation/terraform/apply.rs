@@ -18,6 +18,8 @@ impl World {
             Change::Update => format!("applies: update, {}", plan.action()),
             change => format!("applies: {change:?}").to_lowercase(),
         });
+        self.only_named_risks_came_true()?;
+        self.note_risks(&plan);
         self.state = plan.state.clone();
         let process = self.start_process(mishaps);
         let result = super::unless_broken(self.carry_out(&process, &plan).await)?;

@@ -80,8 +80,12 @@ impl Attributes {
     }
 
     pub fn other_job_ids(&self) -> impl Iterator<Item = &str> {
-        let ids = if let Some(Known::List(ids)) = self.get("other_job_ids") { &ids[..] } else { &[] };
-        ids.iter().filter_map(|id| if let Value::Value(Known::Text(id)) = id { Some(id.as_str()) } else { None })
+        self.texts("other_job_ids")
+    }
+
+    pub fn texts(&self, path: &str) -> impl Iterator<Item = &str> {
+        let items = if let Some(Known::List(items)) = self.get(path) { &items[..] } else { &[] };
+        items.iter().filter_map(|it| if let Value::Value(Known::Text(text)) = it { Some(text.as_str()) } else { None })
     }
 
     pub fn tracks(&self, id: &str) -> bool {
