@@ -7,6 +7,9 @@ source "$(dirname "$0")/sandbox.sh"
 demo=$repository/examples/demo
 job=$work/module/job.tf
 steps=0
+# What the last plan named in `rollout_risks`, and the pipeline's totals before its apply.
+risks=
+lost=0 repeated=0 pauses=0
 
 # control METHOD PATH [BODY] calls the emulator's control API, through bash's own sockets.
 control() {
@@ -52,7 +55,9 @@ plan() {
   quietly plan -out saved.tfplan
   decision=$(cli show -json saved.tfplan |
     sed -n 's/.*"planned_values":{"outputs":{"decision":{[^}]*"value":"\([^"]*\)".*/\1/p')
-  say plan <<<"$decision"
+  say plan <<<"${decision% [*}"
+  risks=${decision##*[}
+  risks=${risks%]}
   [[ $decision == "$1: "* ]] || fail "the plan should be $1"
 }
 
@@ -69,11 +74,40 @@ expect_jobs() {
   [[ $(grep -cvE 'updated|drained|failed' <<<"$seen") -le 1 ]] || fail "an old job is still active:"$'\n'"$seen"
 }
 
+# Prints the plan's risks beside what the emulator has measured since the last call, which they must cover.
+account() {
+  local records now_lost now_repeated now_pauses pause
+  # The new job's workers have to start before it reads.
+  control POST clock '{"advance": "5m"}' >/dev/null
+  records=$(control GET records/orders | tr -d ' \n')
+  read -r now_lost now_repeated now_pauses pause < <(awk -v known="$pauses" '
+    function number(name) { match($0, "\"" name "\":[0-9]+"); return substr($0, RSTART + length(name) + 3) + 0 }
+    function seconds(time, part) { split(substr(time, 12, 8), part, ":"); return part[1] * 3600 + part[2] * 60 + part[3] }
+    {
+      match($0, /"pauses":[^]]*/)
+      words = split(substr($0, RSTART, RLENGTH), word, "\"")
+      for (at = 4; at < words; at += 8) {
+        time[word[at]] = seconds(word[at + 2])
+        time[word[at + 4]] = seconds(word[at + 6])
+        took = (time["end"] - time["start"] + 86400) % 86400
+        if (++count > known && took > longest) longest = took
+      }
+      print number("lost"), number("repeated"), count + 0, longest + 0
+    }' <<<"$records")
+  say risks <<<"${risks:-none}"
+  say records <<<"$((now_lost - lost)) lost, $((now_repeated - repeated)) repeated, longest pause $pause s"
+  [[ $now_lost == "$lost" || $risks == *data_loss* ]] || fail "the plan did not name a loss"
+  [[ $now_repeated == "$repeated" || $risks == *duplicates* ]] || fail "the plan did not name duplicates"
+  [[ $now_pauses == "$pauses" || $risks == *pause* ]] || fail "the plan did not name a pause"
+  lost=$now_lost repeated=$now_repeated pauses=$now_pauses
+}
+
 # apply WORDS JOB... applies the saved plan, and says WORDS once the emulator's jobs bear them out.
 apply() {
   quietly apply saved.tfplan
   expect_jobs "${@:2}"
   say apply <<<"$1"
+  account
 }
 
 # The two newest jobs must have run at the same time for at least $1 minutes, or not at all if that is 0.
@@ -96,6 +130,11 @@ cp "$demo"/*.tf "$work/module"
 : >"$job"
 quietly init
 echo "$(cli version | sed -n 1p), against an emulator of Dataflow whose clock runs at 500 times real speed."
+
+for side in a b; do
+  control POST subscriptions \
+    "{\"name\": \"projects/my-project/subscriptions/orders-$side\", \"topic\": \"projects/my-project/topics/orders\"}" >/dev/null
+done
 
 heading "Create the job"
 edit 1-create
@@ -139,6 +178,7 @@ if cli apply saved.tfplan >"$work/log" 2>&1; then fail "the apply should fail"; 
 reported '^Error|OutOfMemory' | say apply
 reported 'was rolled back' | say ""
 expect_jobs "create updated" "in_place failed" "create running"
+account
 
 heading "Ask for two strategies at once"
 edit 8-conflict

@@ -1,3 +1,7 @@
+locals {
+  job = dataflow_streaming_job.orders
+}
+
 output "decision" {
-  value = "${dataflow_streaming_job.orders.rollout_action}: ${dataflow_streaming_job.orders.rollout_summary}"
+  value = "${local.job.rollout_action}: ${local.job.rollout_summary} [${join(", ", local.job.rollout_risks)}]"
 }

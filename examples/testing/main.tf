@@ -1,5 +1,11 @@
 # The module under test. Run: terraform init && ./with-emulator.sh terraform test
 
+variable "name" {
+  description = "The name of the job and of its subscription."
+  type        = string
+  default     = "orders"
+}
+
 variable "template" {
   description = "The Flex template's spec."
   type        = string
@@ -12,13 +18,20 @@ variable "max_workers" {
 }
 
 resource "dataflow_streaming_job" "orders" {
-  name                    = "orders"
+  name                    = var.name
   container_spec_gcs_path = var.template
   max_workers             = var.max_workers
   enable_streaming_engine = true
+  parameters              = { inputSubscription = "projects/my-project/subscriptions/${var.name}" }
 
   rollout {
     on_incompatible = "drain_and_launch"
+    on_failure      = "rollback"
+
+    health {
+      period     = "5m"
+      max_errors = 0
+    }
   }
 }
 

@@ -18,4 +18,5 @@ if ! read -r first_line <&3 || [[ $first_line != DATAFLOW_EMULATOR_HOST=?* ]]; t
   exit 1
 fi
 
-DATAFLOW_EMULATOR_HOST=${first_line#*=} "$@"
+# A test that runs the CLI itself finds it in TEST_CLI.
+DATAFLOW_EMULATOR_HOST=${first_line#*=} TEST_CLI=$1 "$@"

@@ -10,9 +10,7 @@ const STOP_FIRST: &str = r#"additional_experiments = provider::dataflow::stop_an
 const BLUE_GREEN: &str = "rollout {\nstrategy = \"blue_green\"\nwindow = \"1m\"\n}";
 const OVERLAP: &str = "parallel_replace_job_min_parallel_pipelines_duration=10m";
 
-const TWO_JOBS: Option<&str> = Some("runs two jobs at once");
-const REPLAYS: Option<&str> = Some("replays messages");
-const TAKES_OVER: Option<&str> = Some("may take over a running job");
+const NAMED: Option<&str> = Some("`rollout_risks` says so");
 const UNKNOWN: Option<&str> = Some("not known until apply");
 const OUTLIVES: Option<&str> = Some("old job is still running");
 
@@ -69,12 +67,12 @@ fn a_create_is_refused_if_it_may_take_over_in_parallel_or_replay() {
         ("upsert-off", listed(&["create_or_update_job=false", upsert[1], OVERLAP]), None),
         ("switched-off", listed(&[upsert[0], "update_strategy_in_place_update", OVERLAP]), None),
         ("unknown-parameter", "parameters = { table = terraform_data.later.output }".into(), None),
-        ("upsert", listed(&upsert), TAKES_OVER),
-        ("upsert-argument", format!("{PARALLEL}\ncreate_ignore_already_exists = true"), TAKES_OVER),
-        ("pasted", listed(&[&upsert.join(", ").replace("create_or", "CREATE_OR")]), TAKES_OVER),
-        ("in-parameters", format!("parameters = {{ experiments = {:?} }}", upsert.join(",")), TAKES_OVER),
-        ("target", listed(&["parallel_replace_job_name=legacy", OVERLAP]), TAKES_OVER),
-        ("replay-to-time", replay("to_time = \"2020-01-31T22:00:00Z\""), REPLAYS),
+        ("upsert", listed(&upsert), NAMED),
+        ("upsert-argument", format!("{PARALLEL}\ncreate_ignore_already_exists = true"), NAMED),
+        ("pasted", listed(&[&upsert.join(", ").replace("create_or", "CREATE_OR")]), NAMED),
+        ("in-parameters", format!("parameters = {{ experiments = {:?} }}", upsert.join(",")), NAMED),
+        ("target", listed(&["parallel_replace_job_name=legacy", OVERLAP]), NAMED),
+        ("replay-to-time", replay("to_time = \"2020-01-31T22:00:00Z\""), NAMED),
         ("unknown-target", replay("to_snapshot = terraform_data.later.output"), UNKNOWN),
         ("unknown-experiment", "additional_experiments = [terraform_data.later.output]".into(), UNKNOWN),
     ];
@@ -96,12 +94,12 @@ fn a_release_is_refused_if_two_jobs_would_see_the_same_input() {
         ("scaled", format!("{scaled}\n{PARALLEL}"), None),
         ("scaled-with-replay", format!("{scaled}\n{}", replay("")), None),
         ("moved", moved(""), None),
-        ("parallel", released(PARALLEL), TWO_JOBS),
-        ("blue-green", released(BLUE_GREEN), TWO_JOBS),
-        ("replay", released(&replay("")), REPLAYS),
+        ("parallel", released(PARALLEL), NAMED),
+        ("blue-green", released(BLUE_GREEN), NAMED),
+        ("replay", released(&replay("")), NAMED),
         ("unknown", "triggers = { release = terraform_data.later.output }".into(), UNKNOWN),
         ("created-first", moved("lifecycle {\ncreate_before_destroy = true\n}"), OUTLIVES),
-        ("abandoned", moved("deletion_policy = \"ABANDON\""), OUTLIVES),
+        ("abandoned", moved("deletion_policy = \"ABANDON\""), NAMED),
     ];
     write(&world, "one", &cases);
     world.apply().ok();

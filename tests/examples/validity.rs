@@ -55,7 +55,7 @@ fn faults_of(world: &World, folder: &Path, versions: &str) -> Vec<String> {
     for file in &alternatives {
         fs::remove_file(world.path("").join(file.strip_prefix(folder).unwrap())).unwrap();
     }
-    if any_file_has(folder, "module \"") || any_file_has(folder, "google") {
+    if any_file_has(folder, "module \"") || any_file_has(folder, "google") || folder.join("tests").is_dir() {
         world.init().ok();
     }
     let fault = |what: &Path, run: Run| {

@@ -13,6 +13,8 @@ mod pipeline_options;
 mod planner_properties;
 mod redaction;
 mod requests;
+mod risks;
+mod sources;
 mod stamp;
 #[cfg(unix)]
 #[path = "../support/mod.rs"]

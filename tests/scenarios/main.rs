@@ -23,6 +23,7 @@ mod real_configs;
 mod refusals;
 mod replacements;
 mod replay;
+mod risks;
 mod secrets;
 mod snapshots;
 mod state_format;

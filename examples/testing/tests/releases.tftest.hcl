@@ -40,3 +40,18 @@ run "an_incompatible_release_still_ships" {
     error_message = "A new job must run."
   }
 }
+
+run "no_record_was_lost_or_repeated" {
+  module {
+    source = "./tests/records"
+  }
+
+  variables {
+    pipeline = "orders"
+  }
+
+  assert {
+    condition     = output.records.lost == 0 && output.records.repeated == 0 && output.records.longestPauseSeconds > 0
+    error_message = "The drain must only pause the pipeline."
+  }
+}

@@ -1,7 +1,7 @@
 //! The warnings and refusals that depend on the job which a change meets.
 
-use super::changes::UNFINISHED_ROLLOUT;
 use super::action::Action;
+use super::changes::UNFINISHED_ROLLOUT;
 use super::planner::Plan;
 use crate::pipeline::config::spec::Spec;
 use crate::pipeline::state::record::Record;

@@ -65,7 +65,9 @@ pub fn clauses(outlook: &Outlook, spec: &Spec) -> String {
             Harm::Gap => "records that arrive while no job reads are lost",
             Harm::Rereading => "a new job reads the source from its start again, which gives duplicates",
             Harm::Restart => "a new job reads from `startTimestamp`, which repeats or skips records",
-            Harm::GatedSwitch => "the old job reads its backlog first, and what reaches its source after the drain stays there",
+            Harm::GatedSwitch => {
+                "the old job reads its backlog first, and what reaches its source after the drain stays there"
+            }
             Harm::Switch if is_subscription => {
                 "the backlog that the old job leaves in its subscription is never read, and the new subscription may \
                  repeat records"
@@ -82,7 +84,10 @@ pub fn clauses(outlook: &Outlook, spec: &Spec) -> String {
         };
         Some(format!("; {when}{what}"))
     };
-    [Harm::Gap, Harm::Rereading, Harm::Restart, Harm::Switch, Harm::GatedSwitch].into_iter().filter_map(clause).collect()
+    [Harm::Gap, Harm::Rereading, Harm::Restart, Harm::Switch, Harm::GatedSwitch]
+        .into_iter()
+        .filter_map(clause)
+        .collect()
 }
 
 /// The risks by name, and what they assume.

@@ -71,7 +71,11 @@ impl Question {
     /// Completes "while …", for the pipeline of that `name`.
     pub fn describe(&self, name: &str) -> String {
         match self {
-            Self::Jobs(_) | Self::Target(_) | Self::LastStart { .. } | Self::LastLaunched | Self::RecentNamesakes { .. } => {
+            Self::Jobs(_)
+            | Self::Target(_)
+            | Self::LastStart { .. }
+            | Self::LastLaunched
+            | Self::RecentNamesakes { .. } => {
                 format!("looking at the jobs of {name}")
             }
             Self::Drift | Self::NewJobSettings | Self::OldJobEngine { .. } => format!("reading the settings of {name}"),

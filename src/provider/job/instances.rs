@@ -34,8 +34,6 @@ struct Named {
     is_created: bool,
     /// The instance that has the name, or whose configuration now asks for it.
     claimant: Option<Instance>,
-    }
-
     /// A refresh has dropped an instance, because someone else's job has its name now.
     was_lost: bool,
 }

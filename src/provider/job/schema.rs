@@ -85,7 +85,11 @@ fn job_arguments() -> Vec<Declared> {
             "Experiments and service options. `update_strategy_*`, `parallel_replace_job_*` and `create_or_update_job` \
              choose how changes roll out, and editing them restarts nothing. All other entries belong to the job.",
         ),
-        optional(PIPELINE_OPTIONS, text_set(), "More pipeline options, each as `name=value`. Experiments and runner options here mean the same as their own arguments."),
+        optional(
+            PIPELINE_OPTIONS,
+            text_set(),
+            "More pipeline options, each as `name=value`. Experiments and runner options here mean the same as their own arguments.",
+        ),
         optional(TRIGGERS, text_map(), "Any change to this map rolls the job out by its strategy."),
     ]
 }

@@ -72,7 +72,8 @@ pub async fn last_launched(
     namesakes.sort_by_key(|job| Reverse(job.create_time));
     others.retain(|job| jobs::seen(job).status.is_over());
     others.sort_by_key(|job| Reverse(job.state_time));
-    let mut candidates: Vec<Job> = [namesakes, others].into_iter().flat_map(|it| it.into_iter().take(MOST_READ)).collect();
+    let mut candidates: Vec<Job> =
+        [namesakes, others].into_iter().flat_map(|it| it.into_iter().take(MOST_READ)).collect();
     candidates.sort_by_key(|job| Reverse(job.create_time));
     for job in candidates {
         let place = Location { region: job.location.unwrap_or_else(|| location.region.clone()), ..location.clone() };

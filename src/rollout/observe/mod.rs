@@ -12,12 +12,12 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 pub use self::jobs::poll;
-use crate::pipeline::config::controls::Replay;
 use super::failure::Result;
 use super::operation::Operation;
 use super::read::censor::Sender;
 use super::read::{errors, metrics};
 use crate::google::{Snapshot, SnapshotState};
+use crate::pipeline::config::controls::Replay;
 use crate::pipeline::progress::observation::{Freshness, JobErrors, JobSnapshot, Question, SnapshotProgress};
 
 /// By this description a resumed rollout knows its snapshot.
