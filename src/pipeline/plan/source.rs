@@ -54,10 +54,11 @@ impl Reading {
         Self::new(&spec.settings, of_spec(spec))
     }
 
-    /// A job that something else launched may not show its parameters, and is then taken to read what `spec` does.
+    /// A job whose parameters were never recorded is taken to read what `spec` does.
     pub fn of_job(record: &Record, spec: &Spec) -> Self {
         let settings = record.running_settings();
-        match record.trust == Trust::Exact || inferred(&settings).is_some() {
+        let is_known = record.trust == Trust::Exact && !record.deployed.0.is_empty();
+        match is_known || inferred(&settings).is_some() {
             true => Self::new(&settings, of_earlier(&settings, spec)),
             false => Self::of_spec(spec),
         }

@@ -24,6 +24,17 @@ pub struct Instance {
     pub controls: Controls,
 }
 
+impl Instance {
+    /// The job of an unfinished rollout runs the arguments in state, and not yet the deployed settings.
+    pub fn new(record: &Record, applied: &Spec) -> Self {
+        let mut record = record.clone();
+        if record.unfinished.is_some() {
+            record.deployed.clone_from(&applied.settings);
+        }
+        Self { record, controls: applied.controls.clone() }
+    }
+}
+
 /// Each instance is known by its owner id.
 #[derive(Default)]
 struct Named {
@@ -80,7 +91,7 @@ impl Instances {
 
     /// If Terraform goes on to plan a create under that name, it replaces this instance.
     pub fn note_claim(&self, location: Location, name: &str, record: &Record, applied: &Spec) {
-        let instance = || Instance { record: record.clone(), controls: applied.controls.clone() };
+        let instance = || Instance::new(record, applied);
         self.with(location, name, |named| {
             // A deposed instance may have the name too, and the one whose job runs has more to lose.
             let is_outranked = |other: &Instance| {

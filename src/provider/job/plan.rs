@@ -15,7 +15,7 @@ use crate::pipeline::plan::cautions;
 use crate::pipeline::plan::changes::Unknowns;
 use crate::pipeline::plan::planner::{self, Plan};
 use crate::pipeline::plan::steps::Step;
-use crate::pipeline::plan::{losses, risks::of_update, source, summary};
+use crate::pipeline::plan::{losses, source, summary};
 use crate::pipeline::progress::next;
 use crate::pipeline::state::record::{Record, Status, Trust};
 use crate::pipeline::values::problem::{Problem, Severity};
@@ -115,7 +115,7 @@ impl JobResource {
         let spec = if plan.action == Action::Replace { stopping_as(&applied.controls, spec) } else { spec };
         let resumed_at = next::resumed_at(&plan, record, &spec);
         let summary = summary::of_update(&plan, record, &spec, resumed_at);
-        let outlook = of_update(&plan, record, &spec);
+        let outlook = risks::of_update(&plan, record, &spec, &applied);
         let has_known_inputs = has_certain_words(&planned, &spec) && risks::has_known_inputs(&planned, &spec);
         let has_certain_risks =
             is_certain && (has_known_inputs || matches!(plan.action, Action::None | Action::InFlight));

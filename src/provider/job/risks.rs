@@ -5,8 +5,10 @@ use super::instances::Instance;
 use super::schema::RISKS;
 use crate::pipeline::config::spec::{Spec, TRANSFORM_NAMES};
 use crate::pipeline::job::fields;
+use crate::pipeline::plan::planner::Plan;
 use crate::pipeline::plan::risks::{self, Outlook, Predecessor};
 use crate::pipeline::plan::{losses, source};
+use crate::pipeline::state::record::Record;
 use crate::pipeline::values::problem::Problem;
 use crate::plugin::value::{Dynamic, Object, Value, is_wholly_known};
 use crate::provider::values::list;
@@ -20,6 +22,15 @@ pub fn has_known_inputs(planned: &Object, spec: &Spec) -> bool {
     !source::is_unsettled(spec)
         && planned.get(TRANSFORM_NAMES).is_none_or(is_wholly_known)
         && !(spec.controls.rollback && spec.is_unknown(fields::SECRETS_VERSION))
+}
+
+/// After an unfinished rollout, the job that a change meets may be the old one or the new one.
+pub fn of_update(plan: &Plan, record: &Record, spec: &Spec, applied: &Spec) -> Outlook {
+    let mut outlook = risks::of_update(plan, record, spec);
+    if record.unfinished.is_some() {
+        outlook.risks.extend(risks::of_update(plan, &Instance::new(record, applied).record, spec).risks);
+    }
+    outlook
 }
 
 /// The risks of a create, unless the instance that it replaces adds to them, and what to tell the user.

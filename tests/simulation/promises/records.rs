@@ -1,7 +1,7 @@
 //! Nothing happens to the records that no plan's `rollout_risks` named.
 //!
-//! A rollout can outlast its apply, so the accounts are closed only when the pipeline is calm: one job reads, and no
-//! other has been launched to replace it. What has happened since the last calm is held against the plans in between.
+//! A rollout can outlast its apply, so the accounts are closed only when the pipeline is calm: one job reads, and
+//! nothing has begun to replace it. What has happened since the last calm is held against the plans in between.
 
 use std::collections::BTreeSet;
 
@@ -67,8 +67,10 @@ impl World {
         let job = active.next().filter(|job| job.state == State::Running && active.next().is_none())?;
         let is_due_to_end =
             jobs.iter().any(|new| new.target.as_ref() == Some(&job.id) && new.role.ends_with("replace"));
-        // A record is counted once its second is over.
-        if is_due_to_end || job.processing_since?.after(1.0) >= at {
+        // What a start or a failure does to the records is counted once its second is over.
+        let last_change =
+            jobs.iter().filter_map(|job| job.entered(State::Failed)).fold(job.processing_since?, Time::max);
+        if is_due_to_end || !self.state.deposed.is_empty() || last_change.after(1.0) >= at {
             return None;
         }
         let records = self.emulator.records_of(&NAMES).filter(|it| it.pauses.iter().all(|pause| pause.end < at))?;
