@@ -21,6 +21,7 @@ pub(super) struct Call {
     query: String,
     body: Option<Bytes>,
     pub first_bytes: Option<usize>,
+    last_bytes: Option<usize>,
     pub permissions: &'static [&'static str],
     pub is_repeatable: bool,
     /// Of a list of all regions, the only one whose part must be whole.
@@ -43,6 +44,7 @@ impl Call {
             query: String::new(),
             body: None,
             first_bytes: None,
+            last_bytes: None,
             permissions: &[],
             is_repeatable: true,
             region_of_interest: None,
@@ -94,6 +96,10 @@ impl Call {
         Self { first_bytes: Some(count), ..self }
     }
 
+    pub fn last_bytes(self, count: usize) -> Self {
+        Self { last_bytes: Some(count), ..self }
+    }
+
     pub fn request(&self, endpoints: &Endpoints, headers: HeaderMap) -> Result<http::Request<Bytes>> {
         let url = format!("{}{}{}", endpoints.get(self.service).as_str(), self.path, self.query);
         let mut builder = http::Request::builder().method(&self.method).uri(url);
@@ -102,6 +108,9 @@ impl Call {
         }
         if let Some(count) = self.first_bytes {
             builder = builder.header(header::RANGE, format!("bytes=0-{}", count.saturating_sub(1)));
+        }
+        if let Some(count) = self.last_bytes {
+            builder = builder.header(header::RANGE, format!("bytes=-{count}"));
         }
         let request = builder.body(self.body.clone().unwrap_or_default());
         let mut request = request.map_err(|error| Error::invalid(format!("the request cannot be written: {error}")))?;

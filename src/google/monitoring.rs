@@ -1,4 +1,4 @@
-//! A job's time series in Cloud Monitoring.
+//! The time series of jobs and subscriptions in Cloud Monitoring.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -8,7 +8,9 @@ use serde_json::Value;
 
 use super::call::Call;
 use super::lenient::Lenient;
-use super::{Google, Result, Service};
+use super::{Error, Google, Result, Service};
+
+const BACKLOG_AGE: &str = "pubsub.googleapis.com/subscription/oldest_unacked_message_age";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Sample {
@@ -55,6 +57,27 @@ impl Google {
         let mut parts = self.list(&call, "timeSeries", read_newest).await?;
         parts.sort_by_key(|(_, sample)| sample.time);
         Ok(parts.into_iter().collect())
+    }
+
+    /// The newest sample of the age in seconds of a subscription's oldest unacknowledged message.
+    pub async fn newest_backlog_age(
+        &self,
+        subscription: &str,
+        start: Timestamp,
+        end: Timestamp,
+    ) -> Result<Option<Sample>> {
+        let ["projects", project, "subscriptions", id] = subscription.split('/').collect::<Vec<_>>()[..] else {
+            return Err(Error::invalid(format!("{subscription:?} is not a subscription's full name")));
+        };
+        // A project's metrics scope can hold other projects, with subscriptions of the same name.
+        let filter = format!(
+            "metric.type = {} AND project = {} AND resource.labels.subscription_id = {}",
+            quote(BACKLOG_AGE),
+            quote(project),
+            quote(id)
+        );
+        let parts = self.list(&series_call(project, &filter, start, end)?, "timeSeries", read_part).await?;
+        Ok(parts.into_iter().flat_map(|(_, samples)| samples).max_by_key(|sample| sample.time))
     }
 }
 

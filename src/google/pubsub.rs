@@ -12,6 +12,8 @@ use super::lenient::Lenient;
 use super::{Error, Google, Result, Service};
 use crate::pipeline::config::controls::SeekTarget;
 
+const DEFAULT_RETENTION: Duration = Duration::from_secs(7 * 24 * 3600);
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Subscription {
     pub name: String,
@@ -20,6 +22,14 @@ pub struct Subscription {
     pub message_retention: Option<Duration>,
     /// Set when the topic keeps messages, which allows a seek back without `retain_acked_messages`.
     pub topic_message_retention: Option<Duration>,
+}
+
+impl Subscription {
+    /// How long an acknowledged message can be brought back by a seek to a time, if at all.
+    pub fn replayable_for(&self) -> Option<Duration> {
+        let own = self.retain_acked_messages.then(|| self.message_retention.unwrap_or(DEFAULT_RETENTION));
+        own.max(self.topic_message_retention)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -40,6 +50,14 @@ impl Google {
             message_retention: answer["messageRetentionDuration"].duration(),
             topic_message_retention: answer["topicMessageRetentionDuration"].duration(),
         })
+    }
+
+    /// Whether the caller has the permission on a subscription or a snapshot. Asking takes no permission.
+    pub async fn has_pubsub_permission(&self, name: &str, permission: &str) -> Result<bool> {
+        let collection = name.split('/').nth(2).unwrap_or_default();
+        let call = call(Method::POST, collection, name)?.verb("testIamPermissions");
+        let answer = self.json(&call.body(&json!({ "permissions": [permission] }))).await?;
+        Ok(answer["permissions"].items().iter().any(|held| held == permission))
     }
 
     /// The name makes this safe to retry. A conflict that [`Error::may_have_acted`] may be with our own first attempt.

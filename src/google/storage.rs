@@ -51,6 +51,11 @@ impl Google {
             outcome => outcome,
         }
     }
+
+    /// The last `count` bytes. An object that Cloud Storage decompresses comes whole, and may be too large.
+    pub async fn read_object_tail(&self, gs_url: &str, count: usize) -> Result<Bytes> {
+        self.send(&get_object(gs_url)?.download(count.max(ROOM_FOR_AN_ERROR)).last_bytes(count), Ok).await
+    }
 }
 
 fn get_object(gs_url: &str) -> Result<Call> {

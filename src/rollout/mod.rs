@@ -15,6 +15,7 @@ mod operation;
 pub mod preflight;
 pub mod read;
 mod refresh;
+pub mod replay_check;
 pub mod snapshot;
 mod template_check;
 mod waiter;

@@ -1,17 +1,21 @@
 //! Checks at plan time what a launch needs, so that nothing is stopped for one that is bound to fail.
 
+use std::collections::BTreeSet;
+use std::time::Duration;
+
 use super::cloud::Cloud;
 use super::failure::Result;
-use super::observe::{history, pubsub};
+use super::observe::history;
 use super::read::jobs;
 use super::read::templates::Template;
+use super::replay_check;
 use super::template_check::{Checked, check_region, judge};
 use super::waiter::Waiter;
 use crate::google::Location;
-use crate::pipeline::config::controls::{Deletion, SeekTarget};
+use crate::pipeline::config::controls::Deletion;
 use crate::pipeline::config::spec::Spec;
 use crate::pipeline::job::settings::{self, GREEN_SUFFIX, PARAMETERS, TRIGGERS};
-use crate::pipeline::progress::{problems, replay};
+use crate::pipeline::progress::problems;
 use crate::pipeline::state::job::SeenJob;
 use crate::pipeline::state::ownership::{is_green_twin, owner_of};
 use crate::pipeline::state::record::Record;
@@ -43,8 +47,9 @@ pub async fn at_plan(cloud: &Cloud, location: Option<&Location>, spec: &Spec) ->
 /// People tie a job to its template's content by an unknown trigger, or by a parameter that the template does not use.
 fn may_be_rewritten(spec: &Spec, template: Option<&Template>) -> bool {
     let declared = template.and_then(|template| template.metadata.as_ref()).map(|metadata| &metadata.parameters);
+    let declared: BTreeSet<&str> = declared.into_iter().flatten().map(|parameter| parameter.name.as_str()).collect();
     spec.unknown.iter().any(|key| match key.split_once('.') {
-        Some((PARAMETERS, name)) => !declared.into_iter().flatten().any(|parameter| parameter.name == name),
+        Some((PARAMETERS, name)) => !declared.contains(name),
         _ => settings::argument_of(key) == TRIGGERS,
     })
 }
@@ -55,6 +60,9 @@ pub struct Replaced {
     pub name: String,
     pub jobs: Vec<String>,
     pub deletion: Deletion,
+    pub delete_timeout: Duration,
+    /// Why its job cannot be stopped in the way that its state says.
+    pub stop_obstacle: Option<Problem>,
 }
 
 /// What a pipeline's first launch at `location` needs beside its template's approval.
@@ -70,13 +78,14 @@ pub async fn before_create(
     let (name, target, replay, template) = tokio::join!(
         taken_name(&waiter, &place, spec, replaced),
         missing_target(&waiter, &place, spec),
-        impossible_replay(&waiter, location, spec),
+        replay_check::before_create(&waiter, location, spec, replaced.map(|replaced| replaced.delete_timeout)),
         missing_template(&waiter, spec, replaced)
     );
     // With nothing to stop, what cannot be read yet is left to the apply, which may first grant the access.
     let problem =
         |checked: Result<Option<Problem>>| checked.unwrap_or_else(|failure| replaced.map(|_| *failure.problem));
-    [name, target, replay].into_iter().filter_map(problem).chain(template).collect()
+    let stop = replaced.and_then(|replaced| replaced.stop_obstacle.clone());
+    [name, target].into_iter().filter_map(problem).chain(replay).chain(template).chain(stop).collect()
 }
 
 async fn missing_template(waiter: &Waiter<'_>, spec: &Spec, replaced: Option<&Replaced>) -> Option<Problem> {
@@ -138,20 +147,4 @@ async fn missing_target(waiter: &Waiter<'_>, place: &Record, spec: &Spec) -> Res
     let (Some(target), location) = (&spec.controls.target, &jobs::location(place)) else { return Ok(None) };
     let found = waiter.ask(|| history::target(&waiter.cloud.google, location, target)).await?;
     Ok(found.is_none().then(|| problems::no_such_target(target, place)))
-}
-
-async fn impossible_replay(waiter: &Waiter<'_>, location: &Location, spec: &Spec) -> Result<Option<Problem>> {
-    let google = &waiter.cloud.google;
-    let Some(replay) = spec.controls.replay() else { return Ok(None) };
-    let Some(seek) = replay::named_seek(&location.project, replay) else { return Ok(None) };
-    let last = waiter.ask(|| history::last_launched(google, location, spec.settings.name(), true)).await?;
-    if replay::is_used_by(replay, last.as_ref()) {
-        return Ok(None);
-    }
-    let topic = waiter.ask(|| google.get_subscription(&seek.subscription)).await?.topic;
-    let snapshot = match &seek.target {
-        SeekTarget::Snapshot(name) => waiter.ask(|| pubsub::snapshot(google, name)).await?,
-        SeekTarget::Time(_) => None,
-    };
-    Ok(replay::obstacle(&seek, snapshot.as_ref(), topic.as_ref(), google.now()))
 }

@@ -45,6 +45,11 @@ pub fn judge(spec: &Spec, kind: TemplateKind, read: Option<google::Result<Arc<Te
     };
     let problems = match (template.kind, &template.metadata) {
         (Some(found), _) if found != kind => vec![template::wrong_kind(kind, found)],
+        _ if template.is_batch => vec![
+            Problem::error(kind.argument(), "The template makes a batch job")
+                .cause("Its file has the type `JOB_TYPE_BATCH`, and a batch job can be neither updated nor drained.")
+                .fix("Name a streaming template, or build this one with Beam's `streaming` option."),
+        ],
         (_, Some(metadata)) => metadata.check(spec),
         (_, None) => template.syntax_error.iter().map(|error| template::not_json(kind, error)).collect(),
     };

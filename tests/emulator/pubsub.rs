@@ -75,3 +75,34 @@ fn a_subscription_expires_unless_its_policy_has_no_ttl() {
         assert_eq!(client.get(&target).ok()["expirationPolicy"], kept);
     }
 }
+
+#[test]
+fn a_subscription_outlives_its_topic() {
+    let client = Client::new();
+    client.call("DELETE", &format!("/v1/{TOPIC}"), Value::Null).ok();
+    client.call("PUT", &format!("/v1/{TOPIC}"), json!({})).ok();
+    assert_eq!(client.get(&format!("/v1/{SUBSCRIPTION}")).ok()["topic"], "_deleted-topic_");
+}
+
+#[test]
+fn a_backlog_ages_from_the_last_read_and_shortens_a_snapshots_life() {
+    let client = Client::new();
+    client.configure(|config| config.missing_samples = 0.0);
+    let newest_age = |id: &str| {
+        let metric = "pubsub.googleapis.com/subscription/oldest_unacked_message_age";
+        let mut answer =
+            client.series(&format!("metric.type = {metric:?} AND resource.labels.subscription_id = {id:?}")).ok();
+        answer.pointer_mut("/timeSeries/0/points/0/value/int64Value").map(Value::take)
+    };
+    client.pass(600);
+    assert_eq!(newest_age("orders"), None, "no records flow yet");
+    let id = client.start(Kind::Flex, "v1", json!({ "parameters": { "inputSubscription": SUBSCRIPTION } }));
+    client.pass(600);
+    assert_eq!([newest_age("orders"), newest_age("other")], [Some(json!("0")), None]);
+
+    client.stop(&id, "DRAINED").ok();
+    let last_read = client.now();
+    client.pass(3600);
+    assert_eq!(newest_age("orders"), Some(json!("3420")), "the newest sample is three minutes old");
+    assert_eq!(snapshot(&client, SUBSCRIPTION).ok()["expireTime"], json!(last_read.after(7.0 * 86_400.0)));
+}

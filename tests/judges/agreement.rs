@@ -57,6 +57,9 @@ fn our_emulator_answers_as_googles_does() {
         ("DELETE", "snapshots/plain", Value::Null),
         ("DELETE", "snapshots/plain", Value::Null),
         ("DELETE", "topics/other", Value::Null),
+        ("GET", "subscriptions/keeping", Value::Null),
+        ("PUT", "topics/other", json!({})),
+        ("GET", "subscriptions/keeping", Value::Null),
         ("DELETE", "subscriptions/keeping", Value::Null),
     ];
     let world = World::new();

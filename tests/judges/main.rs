@@ -13,4 +13,5 @@ mod folders;
 mod agreement;
 mod pubsub;
 mod replay;
+mod seeks;
 mod sql;

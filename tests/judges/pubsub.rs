@@ -54,8 +54,12 @@ impl PubSub {
     }
 
     pub fn publish(&self, text: &str) {
+        self.publish_to(TOPIC, text);
+    }
+
+    pub fn publish_to(&self, topic: &str, text: &str) {
         let messages = json!({ "messages": [{ "data": BASE64_STANDARD.encode(text) }] });
-        self.must("POST", &format!("{TOPIC}:publish"), messages);
+        self.must("POST", &format!("{topic}:publish"), messages);
     }
 
     /// Pulls and acknowledges all that is delivered, as a job would, and gives the texts in sorted order.

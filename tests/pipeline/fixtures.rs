@@ -112,5 +112,15 @@ pub fn stamp(spec: &Spec) -> LaunchLabels {
 
 pub fn launch(spec: &Spec, handover: &Handover, template: Option<&Metadata>) -> Request {
     let stamp = &stamp(spec);
-    request::launch(spec, &Context { region: "us-central1", handover, stamp, template, had_streaming_engine: false })
+    request::launch(
+        spec,
+        &Context {
+            region: "us-central1",
+            handover,
+            stamp,
+            template,
+            had_streaming_engine: false,
+            metadata_table: None,
+        },
+    )
 }

@@ -1,5 +1,6 @@
 //! The pure layer, and the provider functions that stand on it.
 
+mod change_streams;
 mod conflicts;
 mod decisions;
 mod engine;
@@ -13,6 +14,7 @@ mod pipeline_options;
 mod planner_properties;
 mod redaction;
 mod requests;
+mod seeks;
 mod stamp;
 #[cfg(unix)]
 #[path = "../support/mod.rs"]

@@ -94,7 +94,14 @@ fn streaming_engine_is_turned_on_for_whatever_needs_it() {
     }
     let spec = spec(&json!({}));
     let (handover, stamp) = (&Handover::Update(None), &stamp(&spec));
-    let context = Context { region: "us-east1", handover, stamp, template: None, had_streaming_engine: true };
+    let context = Context {
+        region: "us-east1",
+        handover,
+        stamp,
+        template: None,
+        had_streaming_engine: true,
+        metadata_table: None,
+    };
     assert_eq!(request::launch(&spec, &context).environment["enableStreamingEngine"], true);
 }
 

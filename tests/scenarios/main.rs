@@ -28,6 +28,7 @@ mod snapshots;
 mod state_format;
 mod steering;
 mod strategies;
+mod streams;
 mod templates;
 mod unknowns;
 mod updates;

@@ -1,5 +1,7 @@
 //! Pub/Sub replay: snapshot, stop, seek, launch.
 
+use std::time::{Duration, SystemTime};
+
 use crate::strategies::*;
 use crate::support::*;
 
@@ -41,17 +43,21 @@ fn the_order_is_snapshot_stop_seek_launch(kind: Kind) {
 #[test]
 fn a_time_is_sought_once_when_it_is_set_or_changed() {
     let pipeline = Pipeline::running(Kind::Flex, "v1", &[READS]);
-    let first = replaying("to_time = \"2020-01-31T23:00:00+01:00\"");
+    pipeline.put_retaining_subscription(SUBSCRIPTION, TOPIC, Duration::from_secs(7 * 86_400));
+    let time = jiff::Timestamp::try_from(SystemTime::from(pipeline.now().before(3600.0))).unwrap();
+    let first = replaying(&format!("to_time = \"{}\"", time.display_with_offset(jiff::tz::offset(1))));
     pipeline.set("v1", &[&first]).roll_out("drain_and_launch");
     assert_eq!(steps(&pipeline), ["drain", "seek", "launch"]);
-    assert_eq!(pipeline.requests_to("POST", ":seek")[0].body, json!({ "time": "2020-01-31T22:00:00Z" }));
+    assert_eq!(pipeline.requests_to("POST", ":seek")[0].body, json!({ "time": time }));
 
     let plan = pipeline.set("v2", &[&first]).plan();
     assert!(!plan.summary().contains("seeks to"), "{}", plan.summary());
     plan.apply().ok();
     assert_eq!(steps(&pipeline), ["drain", "launch"]);
 
-    pipeline.set("v2", &[&replaying("to_time = \"2020-02-01T00:00:00Z\"")]).roll_out("drain_and_launch");
+    pipeline
+        .set("v2", &[&replaying(&format!("to_time = \"{}\"", pipeline.now().before(86_400.0)))])
+        .roll_out("drain_and_launch");
     assert_eq!(steps(&pipeline), ["drain", "seek", "launch"]);
     assert_seeks_were_safe(&pipeline);
 }
@@ -63,10 +69,12 @@ fn what_is_wrong_with_a_replay_is_found_before_anything_stops() {
     pipeline.set("v2", &[READS, &elsewhere]).apply().failed().says("subscriptions/absent");
     pipeline
         .set("v2", &[&replaying("to_snapshot = \"absent\"")])
-        .apply()
+        .plan()
         .failed()
         .says("snapshots/absent does not exist");
-    pipeline.set("v2", &[&replaying("to_time = \"2999-01-01T00:00:00Z\"")]).apply().failed().says("is in the future");
+    pipeline.set("v2", &[&replaying("to_time = \"2999-01-01T00:00:00Z\"")]).plan().failed().says("is in the future");
+    let unretained = replaying(&format!("to_time = \"{}\"", pipeline.now()));
+    pipeline.set("v2", &[&unretained]).plan().failed().says("retains acknowledged messages");
     let gapless = rollout(&["replay { subscription = \"orders\" }"]);
     pipeline.set("v2", &[READS, &gapless]).plan().failed().says("Replay needs a gap between the jobs");
 

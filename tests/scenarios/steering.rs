@@ -8,8 +8,6 @@ mod saved_plans;
 mod seeks;
 mod takeover;
 
-use std::time::SystemTime;
-
 use crate::strategies::*;
 use crate::support::*;
 
@@ -42,10 +40,8 @@ fn call_pubsub(world: &World, method: &str, name: &str, fields: Value) {
 /// A pipeline with no job yet, whose subscription retains messages, and a `to_time` line that it can seek to.
 fn with_retention() -> (Pipeline, String) {
     let pipeline = Pipeline::new(Kind::Flex);
-    call_pubsub(&pipeline, "DELETE", SUBSCRIPTION, json!({}));
-    call_pubsub(&pipeline, "PUT", SUBSCRIPTION, json!({ "topic": TOPIC, "retainAckedMessages": true }));
-    pipeline.settle();
-    let to_time = format!("to_time = \"{}\"", humantime::format_rfc3339_seconds(SystemTime::from(pipeline.now())));
+    let to_time = format!("to_time = \"{}\"", pipeline.now().before(3600.0));
+    pipeline.put_retaining_subscription(SUBSCRIPTION, TOPIC, std::time::Duration::from_secs(7 * 86_400));
     pipeline.settle();
     (pipeline, to_time)
 }

@@ -38,9 +38,11 @@ fn the_wrong_kind_fails_the_plan_and_the_flags_in_metadata_only_warn() {
         job_block("b", Kind::Flex, "v1", &format!("container_spec_gcs_path = \"{CLASSIC}\"")),
         job_block("c", Kind::Classic, "batch", ""),
         job_block("d", Kind::Flex, "v1", &mode),
+        job_block("e", Kind::Flex, "batch", ""),
     ];
     let plan = world.write(&blocks.concat()).plan();
     plan.failed().says("Set `container_spec_gcs_path` instead.").says("Set `template_gcs_path` instead.");
+    plan.says("Error: The template makes a batch job");
     plan.says("Warning: Template may be for batch jobs").says("Warning: Template may not support the streaming mode");
 }
 

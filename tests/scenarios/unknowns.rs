@@ -145,6 +145,7 @@ fn apply(world: &World, cases: &[Case], round: usize, value: fn(&Case) -> &str, 
 /// Returns the cases whose job was replaced although its value stayed, and those whose job stayed although it changed.
 fn create_keep_and_change(cases: &[Case]) -> [Vec<&str>; 2] {
     let world = World::new();
+    world.retain_all_messages();
     let created = apply(&world, cases, 1, |case| case.1, "");
     let kept = apply(&world, cases, 2, |case| case.1, "");
     let changed = apply(&world, cases, 3, |case| case.2, "");

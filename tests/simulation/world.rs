@@ -53,7 +53,9 @@ impl World {
         });
         let outside = Outside::new(&emulator);
         outside.bucket().store(&emulator, Template::Good);
-        emulator.put_subscription(SUBSCRIPTION, "projects/example-project/topics/orders");
+        // Long enough for the fixed dates that replays name.
+        let retention = Duration::from_secs(200 * 365 * 86_400);
+        emulator.put_retaining_subscription(SUBSCRIPTION, "projects/example-project/topics/orders", retention);
         Self {
             emulator,
             service,

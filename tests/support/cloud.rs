@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::process::poll;
 use super::world::TIME_SCALE;
 use super::{Act, JobReport, Kind, Launch, LoggedRequest, OutsideLaunch, PROJECT, REGION, SampleTemplate, State};
-use super::{Value, World, template};
+use super::{SUBSCRIPTION, TOPIC, Value, World, template};
 
 impl World {
     /// Adds a template that `job_from` can name, or overwrites one. `traits` are those of the emulator's guide.
@@ -14,9 +14,16 @@ impl World {
         self
     }
 
+    /// For a test whose `to_time` is a fixed date.
+    pub fn retain_all_messages(&self) {
+        self.put_retaining_subscription(SUBSCRIPTION, TOPIC, Duration::from_secs(200 * 365 * 86_400));
+    }
+
     /// Every request that is not a read.
     pub fn changes(&self) -> Vec<LoggedRequest> {
-        self.requests().into_iter().filter(|request| request.method != "GET").collect()
+        let is_read =
+            |request: &LoggedRequest| request.method == "GET" || request.path.ends_with(":testIamPermissions");
+        self.requests().into_iter().filter(|request| !is_read(request)).collect()
     }
 
     pub fn requests_to(&self, method: &str, path_part: &str) -> Vec<LoggedRequest> {

@@ -94,10 +94,18 @@ impl Emulator {
         self.put_subscription_with_backlog(name, topic, Duration::ZERO);
     }
 
-    /// The age of the oldest unacknowledged message shortens the life of the subscription's snapshots.
+    /// The age of the oldest unacknowledged message shows in Monitoring, and shortens the life of snapshots.
     pub fn put_subscription_with_backlog(&self, name: &str, topic: &str, oldest_unacknowledged: Duration) {
         let cloud = &mut *self.cloud();
         cloud.pubsub.put_subscription(name, &json!({ "topic": topic }), oldest_unacknowledged.as_secs_f64(), cloud.now);
+    }
+
+    /// Creates or overwrites a subscription that retains acknowledged messages, so that it can seek back in time.
+    pub fn put_retaining_subscription(&self, name: &str, topic: &str, retention: Duration) {
+        let cloud = &mut *self.cloud();
+        let retention = format!("{}s", retention.as_secs());
+        let fields = json!({ "topic": topic, "retainAckedMessages": true, "messageRetentionDuration": retention });
+        cloud.pubsub.put_subscription(name, &fields, 0.0, cloud.now);
     }
 
     /// The full names of the Pub/Sub snapshots that exist.

@@ -110,14 +110,16 @@ impl Cloud {
         let job = &mut self.jobs[key];
         let finished = self.now.after(self.config.durations.snapshot);
         job.snapshot_periods.push(self.now..finished);
-        let sources = job.launch.parameters.values().filter(|_| given.snapshot_sources).enumerate();
-        let pubsub_metadata = sources.filter_map(|(position, subscription)| {
+        let sources: Vec<String> = job.launch.parameters.values().filter(|_| given.snapshot_sources).cloned().collect();
+        let pubsub_metadata = sources.iter().enumerate().filter_map(|(position, subscription)| {
             let name = format!("projects/{}/snapshots/dataflow-{id}-{position}", place.project);
-            let made = self.pubsub.create_snapshot(&name, subscription, BTreeMap::new(), self.now).ok()?;
+            let made = self.create_pubsub_snapshot(&name, subscription, BTreeMap::new()).ok()?;
             Some(json!({ "topicName": made.topic, "snapshotName": made.name, "expireTime": made.expire_time }))
         });
+        let pubsub_metadata = pubsub_metadata.collect();
+        let job = &self.jobs[key];
         let snapshot = Snapshot {
-            pubsub_metadata: pubsub_metadata.collect(),
+            pubsub_metadata,
             id: id.clone(),
             project: job.project.clone(),
             region: job.region.clone(),

@@ -1,5 +1,6 @@
-//! Cloud Monitoring's series for Dataflow jobs. Samples are computed when asked for, one for each minute.
+//! Cloud Monitoring's series for Dataflow jobs and subscriptions. Samples are computed when asked for, one for each minute.
 
+mod backlog;
 mod filter;
 
 use serde_json::{Value, json};
@@ -74,7 +75,7 @@ impl<'a> Series<'a> {
         json!({ "int64Value": whole.to_string() })
     }
 
-    fn render(&self, points: Vec<Value>) -> Value {
+    fn header(&self) -> Value {
         let job = self.job;
         sparse(json!({
             "metric": { "type": self.metric_type, "labels": sparse(json!({ "job_id": job.id, "stage": self.stage })) },
@@ -84,15 +85,19 @@ impl<'a> Series<'a> {
             },
             "metricKind": "GAUGE",
             "valueType": if self.metric == Metric::UtilizationHint { "DOUBLE" } else { "INT64" },
-            "points": points,
         }))
     }
 }
 
-fn chosen_metric(filter: &Filter) -> Answer<(&'static str, Metric)> {
-    let mut possible = METRICS
-        .into_iter()
-        .filter(|(name, _)| filter.passes(&|selector| (selector == "metric.type").then_some(*name)) != Some(false));
+fn point(time: Time, value: Value) -> Value {
+    json!({ "interval": { "startTime": time, "endTime": time }, "value": value })
+}
+
+/// The metric's type, and which of a job's it is. The only other one is a subscription's backlog.
+fn chosen_metric(filter: &Filter) -> Answer<(&'static str, Option<Metric>)> {
+    let all = METRICS.into_iter().map(|(name, metric)| (name, Some(metric))).chain([(backlog::METRIC_TYPE, None)]);
+    let mut possible =
+        all.filter(|(name, _)| filter.passes(&|selector| (selector == "metric.type").then_some(*name)) != Some(false));
     match (possible.next(), possible.next()) {
         (Some(only), None) => Ok(only),
         (None, _) => Err(ApiError::not_found("Cannot find metric(s) that match the filter's type.")),
@@ -115,6 +120,9 @@ impl Cloud {
         if start > end {
             return Err(ApiError::invalid("The start time must not be later than the end time."));
         }
+        let Some(metric) = metric else {
+            return page_of(request, self.backlog_series(project, &filter, start, end).into_iter(), |series| series);
+        };
         let jobs: Vec<&Job> = match filter.required("metric.labels.job_id") {
             Some(ids) => ids.iter().filter_map(|id| self.jobs.find(id)).collect(),
             None => self.jobs.all().collect(),
@@ -124,24 +132,7 @@ impl Cloud {
         let matching = (jobs.into_iter().filter(|job| job.project == project))
             .flat_map(|job| stages.iter().map(move |&stage| Series { metric_type, metric, job, stage }))
             .filter(|series| filter.passes(&|selector| Some(series.selected(selector))) == Some(true));
-
-        let mut room = request.page_size(MAX_POINTS_PER_PAGE, MAX_POINTS_PER_PAGE)?;
-        let (mut page, mut next) = (Vec::new(), None);
-        for (position, series) in matching.enumerate().skip(request.page_position()?.unwrap_or(0)) {
-            if room == 0 {
-                next = Some(page_token(position));
-                break;
-            }
-            let mut points = self.points(&series, start, end);
-            if !points.is_empty() {
-                room = room.saturating_sub(points.len());
-                if request.query("view") == Some("HEADERS") {
-                    points.clear();
-                }
-                page.push(series.render(points));
-            }
-        }
-        Ok(sparse(json!({ "timeSeries": page, "nextPageToken": next })))
+        page_of(request, matching, |series| (series.header(), self.points(&series, start, end)))
     }
 
     /// The samples after `start` and up to `end` that can be read by now, newest first.
@@ -153,14 +144,39 @@ impl Cloud {
         let Some(since) = since.filter(|_| job.effective.streaming && !job.traits.no_metrics) else {
             return Vec::new();
         };
-        let visible = self.now.before(self.config.metric_delay());
-        let last = end.min(visible).min(job.ended().unwrap_or(end)).unix_minute();
-        let first = (start.max(since).unix_minute() + 1).max(self.now.unix_minute().saturating_sub(RETENTION_MINUTES));
-        let arrived = |minute: &u64| {
-            let sample = self.seed ^ ((job.key as u64) << 40) ^ ((series.metric as u64) << 32) ^ minute;
-            fastrand::Rng::with_seed(sample).f64() >= self.config.missing_samples
-        };
-        let point = |time| json!({ "interval": { "startTime": time, "endTime": time }, "value": series.value(time) });
-        (first..=last).rev().filter(arrived).map(Time::from_unix_minute).map(point).collect()
+        let series_seed = ((job.key as u64) << 40) ^ ((series.metric as u64) << 32);
+        let times = self.sample_times(start.max(since), end.min(job.ended().unwrap_or(end)), series_seed);
+        times.rev().map(|time| point(time, series.value(time))).collect()
     }
+
+    /// The minutes after `start` and up to `end` whose samples can be read by now, oldest first.
+    fn sample_times(&self, start: Time, end: Time, series_seed: u64) -> impl DoubleEndedIterator<Item = Time> {
+        let last = end.min(self.now.before(self.config.metric_delay())).unix_minute();
+        let first = (start.unix_minute() + 1).max(self.now.unix_minute().saturating_sub(RETENTION_MINUTES));
+        let arrived = move |minute: &u64| {
+            fastrand::Rng::with_seed(self.seed ^ series_seed ^ minute).f64() >= self.config.missing_samples
+        };
+        (first..=last).filter(arrived).map(Time::from_unix_minute)
+    }
+}
+
+/// `read` gives a series without its points, and those points.
+fn page_of<T>(request: &Request, all: impl Iterator<Item = T>, read: impl Fn(T) -> (Value, Vec<Value>)) -> Answer {
+    let mut room = request.page_size(MAX_POINTS_PER_PAGE, MAX_POINTS_PER_PAGE)?;
+    let (mut page, mut next) = (Vec::new(), None);
+    for (position, series) in all.enumerate().skip(request.page_position()?.unwrap_or(0)) {
+        if room == 0 {
+            next = Some(page_token(position));
+            break;
+        }
+        let (mut series, points) = read(series);
+        if !points.is_empty() {
+            room = room.saturating_sub(points.len());
+            if request.query("view") != Some("HEADERS") {
+                series["points"] = points.into();
+            }
+            page.push(series);
+        }
+    }
+    Ok(sparse(json!({ "timeSeries": page, "nextPageToken": next })))
 }

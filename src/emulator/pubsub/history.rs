@@ -83,6 +83,13 @@ impl History {
         self.subscriptions.get(subscription).map_or(f64::INFINITY, longest)
     }
 
+    /// When one of the topic's subscriptions was first given a backlog.
+    pub fn stated_backlog_at(&self, topic: &str) -> Option<Time> {
+        let has_backlog =
+            |(time, change): &&(Time, Move)| matches!(change, Move::Subscribe { from, .. } if from < time);
+        self.moves_in(topic).iter().find(has_backlog).map(|(time, _)| *time)
+    }
+
     pub fn topic_of(&self, subscription: &str) -> Option<&str> {
         self.subscriptions.get(subscription).map(|settings| settings.topic.as_str())
     }

@@ -16,21 +16,17 @@ pub(super) use history::Move;
 
 const SNAPSHOT_LIFETIME: f64 = 7.0 * DAY;
 const SHORTEST_SNAPSHOT_LIFETIME: f64 = 3600.0;
+const DELETED_TOPIC: &str = "_deleted-topic_";
 const TEST_PERMISSIONS: &str = ":testIamPermissions";
 
 /// Each map is keyed by full resource name.
 #[derive(Default)]
 pub(super) struct PubSub {
     topics: BTreeMap<String, Value>,
-    subscriptions: BTreeMap<String, Subscription>,
+    subscriptions: BTreeMap<String, Value>,
     snapshots: BTreeMap<String, Snapshot>,
     pub seeks: Vec<Seek>,
     pub history: History,
-}
-
-struct Subscription {
-    resource: Value,
-    oldest_unacknowledged_seconds: f64,
 }
 
 #[derive(Clone, Serialize)]
@@ -121,10 +117,10 @@ impl PubSub {
         resource["name"] = name.into();
         let topic = resource["topic"].as_str().unwrap_or_default();
         let topic = self.topics.entry(topic.to_owned()).or_insert_with(|| json!({ "name": topic }));
-        let is_new = !self.subscriptions.contains_key(name);
-        self.history.subscribe(name, &resource, topic, is_new.then(|| now.before(oldest_unacknowledged_seconds)), now);
-        let subscription = Subscription { resource: resource.clone(), oldest_unacknowledged_seconds };
-        self.subscriptions.insert(name.to_owned(), subscription);
+        let is_placed = !self.subscriptions.contains_key(name) || oldest_unacknowledged_seconds > 0.0;
+        let backlog_since = is_placed.then(|| now.before(oldest_unacknowledged_seconds));
+        self.history.subscribe(name, &resource, topic, backlog_since, now);
+        self.subscriptions.insert(name.to_owned(), resource.clone());
         resource
     }
 
@@ -132,7 +128,11 @@ impl PubSub {
         self.topics.keys().chain(self.subscriptions.keys()).cloned().collect()
     }
 
-    fn subscription(&self, name: &str) -> Answer<&Subscription> {
+    pub fn subscription_names(&self) -> impl Iterator<Item = &String> {
+        self.subscriptions.keys()
+    }
+
+    fn subscription(&self, name: &str) -> Answer<&Value> {
         self.subscriptions.get(name).ok_or_else(|| missing(name))
     }
 
@@ -144,31 +144,39 @@ impl PubSub {
         self.snapshots.values().filter(move |snapshot| snapshot.expire_time > now)
     }
 
-    pub fn create_snapshot(
+    fn delete_topic(&mut self, name: &str) -> Answer {
+        self.topics.remove(name).ok_or_else(|| missing(name))?;
+        for subscription in self.subscriptions.values_mut().filter(|subscription| subscription["topic"] == name) {
+            subscription["topic"] = DELETED_TOPIC.into();
+        }
+        Ok(json!({}))
+    }
+}
+
+impl Cloud {
+    pub fn create_pubsub_snapshot(
         &mut self,
         name: &str,
         subscription: &str,
         labels: BTreeMap<String, String>,
-        now: Time,
     ) -> Answer<Snapshot> {
-        check_new(name, self.snapshot(name, now).is_ok())?;
-        let source = self.subscription(subscription)?;
-        let lifetime = SNAPSHOT_LIFETIME - source.oldest_unacknowledged_seconds;
+        let now = self.now;
+        check_new(name, self.pubsub.snapshot(name, now).is_ok())?;
+        let topic = self.pubsub.subscription(subscription)?["topic"].as_str().unwrap_or_default().to_owned();
+        let backlog_age = self.backlog_ages(subscription, &[now]).pop().map_or(0, |(_, age)| age);
+        let lifetime = SNAPSHOT_LIFETIME - backlog_age as f64;
         if lifetime < SHORTEST_SNAPSHOT_LIFETIME {
             return Err(ApiError::precondition(
                 "The subscription's backlog is too old: the snapshot would expire in less than 1 hour.",
             ));
         }
-        let topic = source.resource["topic"].as_str().unwrap_or_default().to_owned();
         let snapshot = Snapshot { name: name.to_owned(), topic, expire_time: now.after(lifetime), labels };
-        self.snapshots.insert(name.to_owned(), snapshot.clone());
+        self.pubsub.snapshots.insert(name.to_owned(), snapshot.clone());
         let taken = Move::Snapshot { snapshot: name.to_owned(), subscription: subscription.to_owned() };
-        self.history.note(subscription, taken, now);
+        self.pubsub.history.note(subscription, taken, now);
         Ok(snapshot)
     }
-}
 
-impl Cloud {
     pub fn serve_pubsub(&mut self, request: &Request, project: &str, path: &[&str]) -> Answer {
         let name = format!("projects/{project}/{}", path.join("/"));
         match (request.method.as_str(), path) {
@@ -189,11 +197,11 @@ impl Cloud {
             }
             ("DELETE", ["topics", _]) => {
                 self.authorize(&["pubsub.topics.delete"])?;
-                self.pubsub.topics.remove(&name).map(|_| json!({})).ok_or_else(|| missing(&name))
+                self.pubsub.delete_topic(&name)
             }
             ("GET", ["subscriptions", _]) => {
                 self.authorize(&["pubsub.subscriptions.get"])?;
-                let mut resource = self.pubsub.subscription(&name)?.resource.clone();
+                let mut resource = self.pubsub.subscription(&name)?.clone();
                 let topic = resource["topic"].as_str().and_then(|topic| self.pubsub.topics.get(topic));
                 if let Some(retention) = topic.and_then(|topic| topic.get("messageRetentionDuration")) {
                     resource["topicMessageRetentionDuration"] = retention.clone();
@@ -218,7 +226,7 @@ impl Cloud {
                 self.authorize(&["pubsub.snapshots.create", "pubsub.subscriptions.consume"])?;
                 let CreateSnapshotRequest { subscription, labels } = request.message()?;
                 super::dataflow::check_labels(&labels)?;
-                Ok(json!(self.pubsub.create_snapshot(&name, &subscription, labels, self.now)?))
+                Ok(json!(self.create_pubsub_snapshot(&name, &subscription, labels)?))
             }
             ("DELETE", ["snapshots", _]) => {
                 self.authorize(&["pubsub.snapshots.delete"])?;
@@ -264,7 +272,7 @@ impl Cloud {
         let (to_time, change) = match (&target.snapshot, &target.time) {
             (Some(snapshot), None) => {
                 self.authorize(&["pubsub.snapshots.seek"])?;
-                if subscription.resource["topic"] != self.pubsub.snapshot(snapshot, self.now)?.topic {
+                if subscription["topic"] != self.pubsub.snapshot(snapshot, self.now)?.topic {
                     return Err(ApiError::precondition("The subscription's topic is not the snapshot's topic."));
                 }
                 (None, Move::SeekToSnapshot { subscription: name.to_owned(), snapshot: snapshot.clone() })

@@ -13,7 +13,7 @@ use super::cloud::Cloud;
 use super::dataflow::{Job, Key, SourceKind};
 use super::{Emulator, Time};
 use ranges::{Ranges, count, lost_and_repeated, number_at};
-use replay::{Reading, replay};
+use replay::{Reading, first_unread, replay};
 
 /// What became of a pipeline's records, from its first read to its latest. A stream gets one record a second.
 #[derive(Clone, Debug, Serialize)]
@@ -60,6 +60,22 @@ impl Cloud {
     pub fn records(&self) -> Vec<Records> {
         let readings = self.readings();
         pipelines::all(self).iter().filter_map(|jobs| self.account_for(jobs, &readings)).collect()
+    }
+
+    /// The age in seconds of the subscription's oldest unread record, at each of `times` at which that is known. Records
+    /// flow in a topic from the first job that is known to read it, or if a subscription was made with a backlog.
+    pub fn backlog_ages(&self, subscription: &str, times: &[Time]) -> Vec<(Time, u64)> {
+        let history = &self.pubsub.history;
+        let Some(topic) = history.topic_of(subscription) else { return Vec::new() };
+        let jobs: Vec<&Job> = self.jobs.all().filter(|job| self.stream_of(job) == Some(topic)).collect();
+        let first_read = jobs.iter().filter_map(|job| job.processing_since).min();
+        let Some(flows_since) = first_read.into_iter().chain(history.stated_backlog_at(topic)).min() else {
+            return Vec::new();
+        };
+        let times: Vec<Time> = times.iter().copied().filter(|time| *time >= flows_since).collect();
+        let retention = history.backlog_retention(subscription) as u64;
+        let age = |(time, first): (Time, u64)| (time, number_at(time).saturating_sub(first).min(retention));
+        first_unread(self, topic, &jobs, subscription, &times).into_iter().map(age).collect()
     }
 
     /// A topic's subscriptions all carry the topic's records.

@@ -34,6 +34,8 @@ enum Event<'a> {
     Stop(Key),
     Move(&'a Move),
     Start(Key),
+    /// Notes the position of the subscription of that name.
+    Sample(&'a str),
 }
 
 struct Replay<'a> {
@@ -46,6 +48,7 @@ struct Replay<'a> {
     tables: HashMap<String, Cursor<'a>>,
     active: BTreeSet<Key>,
     readings: HashMap<Key, Reading>,
+    samples: Vec<(Time, u64)>,
 }
 
 fn periods(job: &Job, now: Time) -> Vec<Range<Time>> {
@@ -66,6 +69,21 @@ fn periods(job: &Job, now: Time) -> Vec<Range<Time>> {
 
 /// `jobs` are all that read the stream, oldest first.
 pub fn replay(cloud: &Cloud, stream: &str, jobs: &[&Job]) -> HashMap<Key, Reading> {
+    run(cloud, stream, jobs, Vec::new()).readings
+}
+
+/// The subscription's first unread record at each of `times` at which it had a place in the stream, oldest first.
+pub fn first_unread(
+    cloud: &Cloud,
+    stream: &str,
+    jobs: &[&Job],
+    subscription: &str,
+    times: &[Time],
+) -> Vec<(Time, u64)> {
+    run(cloud, stream, jobs, times.iter().map(|time| (*time, Event::Sample(subscription))).collect()).samples
+}
+
+fn run<'a>(cloud: &'a Cloud, stream: &str, jobs: &[&Job], samples: Vec<(Time, Event<'a>)>) -> Replay<'a> {
     let reading = |job| Reading { periods: periods(job, cloud.now), is_deaf: false, processed: Ranges::new() };
     let mut replay = Replay {
         cloud,
@@ -75,6 +93,7 @@ pub fn replay(cloud: &Cloud, stream: &str, jobs: &[&Job]) -> HashMap<Key, Readin
         tables: HashMap::new(),
         active: BTreeSet::new(),
         readings: jobs.iter().map(|job| (job.key, reading(job))).collect(),
+        samples: Vec::new(),
     };
     // At one instant, jobs stop before a seek and start after it.
     let each_period =
@@ -82,6 +101,7 @@ pub fn replay(cloud: &Cloud, stream: &str, jobs: &[&Job]) -> HashMap<Key, Readin
     let mut events: Vec<_> = each_period().map(|(key, period)| (period.end, Event::Stop(key))).collect();
     events.extend(cloud.pubsub.history.moves_in(stream).iter().map(|(time, change)| (*time, Event::Move(change))));
     events.extend(each_period().map(|(key, period)| (period.start, Event::Start(key))));
+    events.extend(samples);
     events.sort_by_key(|(time, _)| *time);
     for (time, event) in events {
         replay.read_until(number_at(time));
@@ -89,9 +109,12 @@ pub fn replay(cloud: &Cloud, stream: &str, jobs: &[&Job]) -> HashMap<Key, Readin
             Event::Stop(key) => replay.stop(&cloud.jobs[key], time),
             Event::Move(change) => replay.apply(change, number_at(time)),
             Event::Start(key) => replay.start(&cloud.jobs[key], time),
+            Event::Sample(name) => {
+                replay.samples.extend(replay.positions.get(&Cursor::Subscription(name)).map(|first| (time, *first)));
+            }
         }
     }
-    replay.readings
+    replay
 }
 
 impl<'a> Replay<'a> {

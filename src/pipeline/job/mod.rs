@@ -2,6 +2,7 @@
 
 pub mod fields;
 pub mod labels;
+pub mod metadata_table;
 pub mod mode;
 pub mod settings;
 pub mod size;

@@ -3,6 +3,7 @@
 pub mod action;
 pub mod adoption;
 pub mod cautions;
+pub mod change_stream;
 pub mod changes;
 mod differences;
 pub mod planner;

@@ -13,6 +13,7 @@ pub mod replay;
 pub mod request;
 pub mod rollout;
 pub mod scaling;
+pub mod seek_check;
 pub mod setback;
 mod steps;
 pub mod turn_back;

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::course::Seek;
 use super::gates::{Reading, WorkEvidence};
+use super::seek_check::SeekFacts;
 use super::setback::Objection;
 use crate::pipeline::config::experiments::Target;
 use crate::pipeline::config::template::Metadata;
@@ -56,8 +58,9 @@ pub enum Question {
     JobSnapshots {
         job: String,
     },
-    SubscriptionTopic {
-        name: String,
+    Seek(Seek),
+    MetadataTable {
+        job: String,
     },
     PubsubSnapshot {
         name: String,
@@ -117,7 +120,9 @@ pub struct Facts {
     /// By job and metric, one series for each of the job's stages.
     pub series: BTreeMap<(String, &'static str), Vec<Vec<Reading>>>,
     pub job_snapshots: Option<Vec<JobSnapshot>>,
-    pub subscription_topic: Option<Option<String>>,
+    pub seek: Option<SeekFacts>,
+    /// Where the job that is about to be updated keeps its place in a change stream, if it says.
+    pub metadata_table: Option<Option<String>>,
     pub pubsub_snapshots: BTreeMap<String, Option<PubsubSnapshot>>,
     pub readers: Option<Vec<Reader>>,
 }
@@ -174,6 +179,7 @@ pub enum SnapshotProgress {
 #[derive(Clone, Debug, Default)]
 pub struct PubsubSnapshot {
     pub topic: Option<String>,
+    pub expires: Option<Timestamp>,
     /// When the provider took it, if it did.
     pub taken: Option<Timestamp>,
 }

@@ -1,12 +1,10 @@
-//! Which seek a launch owes, and whether it can work.
+//! Which seek a launch owes.
 
 use std::ops::ControlFlow::Continue;
 
-use jiff::Timestamp;
-
 use super::course::Seek;
 use super::decision::{Pace, Wait};
-use super::observation::{PubsubSnapshot, Question};
+use super::observation::Question;
 use super::rollout::Purpose;
 use super::view::{Flow, View, known, wait};
 use crate::pipeline::config::controls::{Replay, SeekTarget};
@@ -15,8 +13,7 @@ use crate::pipeline::plan::changes::{Unknowns, changes};
 use crate::pipeline::state::job::{JobState, SeenJob};
 use crate::pipeline::state::ownership::{LIST_LAG, may_belong_to};
 use crate::pipeline::values::duration::HOUR;
-use crate::pipeline::values::problem::Problem;
-use crate::pipeline::values::time::{later, show_time};
+use crate::pipeline::values::time::later;
 
 pub const AT: &str = "rollout.replay";
 
@@ -68,13 +65,17 @@ pub(super) fn mark_after_gap(view: View) -> Option<String> {
     view.controls.replay().and_then(Replay::mark).or_else(|| inherited_mark(view))
 }
 
-/// The seek for a launch that first drains the pipeline's job `old`.
-pub(super) fn after_drain(view: View, old: &str) -> Option<Seek> {
-    let (replay, project) = (view.controls.replay()?, &view.record.project);
+/// The seek after a drain of the pipeline's job `old`. `used` is the mark of the named target that has been used.
+pub fn due_seek(project: &str, replay: &Replay, old: &str, used: Option<&String>) -> Option<Seek> {
     match replay.to {
-        Some(_) => named_seek(project, replay).filter(|_| replay.mark() != inherited_mark(view)),
+        Some(_) => named_seek(project, replay).filter(|_| replay.mark().as_ref() != used),
         None => Some(own_seek(project, replay, old)),
     }
+}
+
+/// The seek for a launch that first drains the pipeline's job `old`.
+pub(super) fn after_drain(view: View, old: &str) -> Option<Seek> {
+    due_seek(&view.record.project, view.controls.replay()?, old, inherited_mark(view).as_ref())
 }
 
 /// The seek for a launch when the pipeline has no job. `drains` says that it takes over a job and drains that.
@@ -116,32 +117,4 @@ fn left_by_earlier_drain(view: View, replay: &Replay) -> Flow<Option<Seek>> {
         }
     }
     Continue(None)
-}
-
-/// Why a seek to a named target cannot work. `snapshot` is the target, if it is a snapshot and exists.
-pub fn obstacle(
-    seek: &Seek,
-    snapshot: Option<&PubsubSnapshot>,
-    topic: Option<&String>,
-    now: Timestamp,
-) -> Option<Problem> {
-    let (cause, fix) = match (&seek.target, snapshot) {
-        (SeekTarget::Snapshot(name), None) => (
-            format!("The snapshot {name} does not exist, or has expired."),
-            "Correct `to_snapshot`, or remove it if it has served its purpose.",
-        ),
-        (SeekTarget::Snapshot(name), Some(found)) if found.topic.as_ref().zip(topic).is_some_and(|(a, b)| a != b) => (
-            format!("The snapshot {name} is of another topic than {}.", seek.subscription),
-            "Choose a snapshot of a subscription to the same topic.",
-        ),
-        (SeekTarget::Time(time), _) if *time > now => (
-            format!(
-                "{} is in the future, and a seek to it would discard every message that is waiting.",
-                show_time(*time)
-            ),
-            "Correct `to_time`.",
-        ),
-        (SeekTarget::Snapshot(_) | SeekTarget::Time(_), _) => return None,
-    };
-    Some(Problem::error(AT, "The replay cannot work").cause(cause).fix(fix))
 }

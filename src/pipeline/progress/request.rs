@@ -1,4 +1,5 @@
-//! Launch and in-flight requests, derived from the settings. Nothing that was read back is ever sent.
+//! Launch and in-flight requests, derived from the settings. Nothing that was read back is ever sent,
+//! except the name of a change stream's metadata table.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -10,8 +11,10 @@ use crate::pipeline::config::spec::Spec;
 use crate::pipeline::config::template::Metadata;
 use crate::pipeline::job::fields::{self, FIELDS, Field};
 use crate::pipeline::job::labels::LaunchLabels;
+use crate::pipeline::job::metadata_table;
 use crate::pipeline::job::settings::{EXPERIMENTS, LABELS, PARAMETERS, PIPELINE_OPTIONS, Settings};
 use crate::pipeline::job::size::MOST_LABELS;
+use crate::pipeline::plan::change_stream;
 use crate::pipeline::values::forms::Form;
 
 /// The least time between a job's start and an automated replacement under its name, and a little for the clock.
@@ -37,6 +40,10 @@ impl Handover {
     /// Whether the service refuses a second launch, because the first one holds the name.
     pub fn is_guarded_by_name(&self) -> bool {
         matches!(self, Self::Plain | Self::Rename { .. })
+    }
+
+    pub fn is_in_place(&self) -> bool {
+        matches!(self, Self::Update(None) | Self::Upsert(None))
     }
 
     pub fn replacement(&self) -> Option<Replacement> {
@@ -76,13 +83,46 @@ pub struct Context<'a> {
     pub template: Option<&'a Metadata>,
     /// The job being replaced uses Streaming Engine.
     pub had_streaming_engine: bool,
+    /// The metadata table that the job being replaced reports, if it reads a change stream.
+    pub metadata_table: Option<&'a str>,
+}
+
+/// How a template takes the name of a change stream's metadata table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TableParameter {
+    /// Also if the template says nothing of its parameters.
+    Optional,
+    Required,
+    Undeclared,
+}
+
+impl TableParameter {
+    pub fn of(template: Option<&Metadata>) -> Self {
+        let declared = template.map_or(&[][..], |template| &template.parameters);
+        match declared.iter().find(|parameter| parameter.name == metadata_table::PARAMETER) {
+            Some(parameter) if parameter.required => Self::Required,
+            None if !declared.is_empty() => Self::Undeclared,
+            Some(_) | None => Self::Optional,
+        }
+    }
 }
 
 pub fn launch(spec: &Spec, context: &Context) -> Request {
     let settings = &*spec.settings.in_effect();
-    let in_place = matches!(context.handover, Handover::Update(None) | Handover::Upsert(None));
+    let in_place = context.handover.is_in_place();
     let mut parameters = owned(settings.entries(PARAMETERS));
     parameters.extend(spec.secrets.0.clone());
+    let table_parameter = change_stream::is_read_by(spec).then(|| TableParameter::of(context.template));
+    // Any name that a configuration holds would one day be that of an earlier job's table.
+    if table_parameter == Some(TableParameter::Optional) {
+        parameters.remove(metadata_table::PARAMETER);
+    }
+    if in_place {
+        parameters.extend(spec.update_parameters.clone());
+        let table =
+            context.metadata_table.filter(|_| table_parameter.is_some_and(|it| it != TableParameter::Undeclared));
+        parameters.extend(table.map(|table| (metadata_table::PARAMETER.to_owned(), table.to_owned())));
+    }
     let mut environment = Map::new();
     for field in FIELDS {
         let (Some(key), Some(value)) = (field.environment, settings.get(field.name)) else { continue };

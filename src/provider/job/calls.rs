@@ -6,7 +6,7 @@ use super::{JobResource, import, list, schema};
 use crate::pipeline::config::controls::{Deletion, OnDrainTimeout};
 use crate::pipeline::config::spec::{SECRET_PARAMETERS, Spec};
 use crate::pipeline::job::fields;
-use crate::pipeline::plan::cautions;
+use crate::pipeline::plan::{cautions, change_stream};
 use crate::pipeline::values::problem::Problem;
 use crate::pipeline::values::{forms, region};
 use crate::plugin::schema::Schema;
@@ -67,6 +67,7 @@ impl Resource for JobResource {
         if let Ok(stored) = self.stored(&prior, private.clone())
             && spec.controls.deletion != Deletion::Abandon
         {
+            report(diags, change_stream::of_destroy(&stored.record, &spec));
             report(diags, self.instances.note_destroy(&stored.record, &spec));
         }
         diags.errors.is_empty().then_some(private)

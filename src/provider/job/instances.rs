@@ -8,6 +8,7 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::google::Location;
 use crate::pipeline::config::spec::Spec;
+use crate::pipeline::plan::change_stream;
 use crate::pipeline::state::record::Record;
 use crate::pipeline::values::problem::Problem;
 use crate::rollout::location;
@@ -49,6 +50,8 @@ pub fn as_replaced(record: &Record, applied: &Spec) -> Replaced {
         name: record.job.name.clone(),
         jobs: record.job_ids().cloned().collect(),
         deletion: applied.controls.deletion,
+        delete_timeout: applied.controls.delete_timeout,
+        stop_obstacle: change_stream::of_destroy(record, applied),
     }
 }
 

@@ -12,6 +12,7 @@ use crate::pipeline::job::fields;
 use crate::pipeline::job::settings::{EXPERIMENTS, LABELS, PARAMETERS, argument_of};
 use crate::pipeline::plan::action::Action;
 use crate::pipeline::plan::cautions;
+use crate::pipeline::plan::change_stream;
 use crate::pipeline::plan::changes::Unknowns;
 use crate::pipeline::plan::planner::{self, Plan};
 use crate::pipeline::plan::steps::Step;
@@ -24,6 +25,7 @@ use crate::plugin::{AttributePath, Diagnostics};
 use crate::provider::report::{OrReport, report};
 use crate::provider::values::{self, known, object};
 use crate::rollout::preflight::{self, Replaced};
+use crate::rollout::replay_check;
 
 /// The arguments besides the job's settings that a summary's words depend on.
 const SUMMARY_INPUTS: [&str; 5] =
@@ -56,6 +58,7 @@ impl JobResource {
             self.check_create(location.as_ref(), &spec, replaced)
         );
         report(diags, template.into_iter().chain(needs).chain(cautions::of_create(&spec)));
+        report(diags, change_stream::of_create(&spec).filter(|_| has_certain_words(&planned, &spec)));
         forget(&mut planned, OF_THE_JOB.into_iter().chain(OF_A_ROLLOUT).chain(["owner_id"]));
         let summary = known_if(has_certain_words(&planned, &spec), summary::of_create(&spec.controls));
         planned.extend(object([
@@ -135,6 +138,10 @@ impl JobResource {
             report(diags, [announcement(&plan, record, &spec, resumed_at, summary, is_certain)]);
             report(diags, cautions::cautions(&plan, record, &spec));
         }
+        // What turns on a value that is still unknown is checked by the plan that the apply makes.
+        if has_certain_words(&planned, &spec) {
+            report(diags, self.check_update(&least, record, &spec).await);
+        }
         // A drain that no strategy asked for stands in for a replace, so it is refused wherever that would be.
         let stands_in = least.action == Action::DrainAndLaunch && least.launches() && !spec.controls.replaces_freely;
         if (plan.action == Action::Replace || stands_in) && applied.controls.deletion == Deletion::Prevent {
@@ -167,6 +174,14 @@ impl JobResource {
     async fn check_launch(&self, location: Option<&Location>, spec: &Spec) -> Vec<Problem> {
         let Ok(cloud) = self.context.cloud() else { return Vec::new() };
         preflight::at_plan(cloud, location, spec).await
+    }
+
+    async fn check_update(&self, least: &Plan, record: &Record, spec: &Spec) -> Vec<Problem> {
+        let mut problems = change_stream::of_plan(least, record, spec);
+        if let Ok(cloud) = self.context.cloud() {
+            problems.extend(replay_check::before_update(cloud, least, record, spec).await);
+        }
+        problems
     }
 
     async fn check_create(&self, location: Option<&Location>, spec: &Spec, replaced: Option<Replaced>) -> Vec<Problem> {

@@ -1,6 +1,6 @@
 //! The job resource's schema. Its single-valued job arguments come from the table of fields.
 
-use crate::pipeline::config::spec::{SECRET_PARAMETERS, TRANSFORM_NAMES};
+use crate::pipeline::config::spec::{SECRET_PARAMETERS, TRANSFORM_NAMES, UPDATE_PARAMETERS};
 use crate::pipeline::job::fields::{self, FIELDS, Field, Impact};
 use crate::pipeline::job::settings::{EXPERIMENTS, LABELS, PARAMETERS, PIPELINE_OPTIONS, TRIGGERS};
 use crate::pipeline::values::forms::Form;
@@ -97,7 +97,7 @@ fn controls() -> Vec<Declared> {
             "For an update in place: each renamed step's old name to its new one, or to `null` or `\"\"` if it is gone.",
         ),
         optional(
-            "update_parameters",
+            UPDATE_PARAMETERS,
             text_map(),
             "Parameters that are sent only with an update in place. Editing them restarts nothing.",
         ),

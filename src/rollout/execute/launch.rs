@@ -52,6 +52,7 @@ fn intended(operation: &Operation) -> Result<(Launch, LaunchLabels)> {
         stamp: &labels,
         template: checked.and_then(|template| template.metadata.as_ref()),
         had_streaming_engine: seen.lasting.old_job_engine.unwrap_or(record.has_streaming_engine()),
+        metadata_table: seen.facts.metadata_table.as_ref().and_then(Option::as_deref),
     };
     let request = request::launch(spec, &context);
     let launch = Launch {

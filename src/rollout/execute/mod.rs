@@ -22,7 +22,7 @@ pub async fn execute(operation: &mut Operation<'_>, command: Command) -> Result<
         Command::ValidateLaunch => (launch::validate(operation).await, Request::Read, true),
         Command::SnapshotJob { job } => (snapshot_job(operation, &job).await, Request::Once, false),
         Command::SnapshotSubscription { replaces } => {
-            (pubsub::snapshot(operation, replaces).await, Request::Read, true)
+            (pubsub::snapshot(operation, replaces).await, Request::Read, false)
         }
         Command::Stop { jobs, how } => match stop::stop(operation, jobs, how).await {
             Ok(()) => (Ok(()), Request::Read, false),

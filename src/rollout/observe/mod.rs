@@ -1,5 +1,6 @@
 //! Answers the questions that a rollout's steps ask. Nothing here changes anything in the service.
 
+mod change_stream;
 pub mod history;
 mod jobs;
 pub mod pubsub;
@@ -76,8 +77,9 @@ pub async fn answer(operation: &mut Operation<'_>, question: Question) -> Result
             let listed = waiter.ask(|| google.list_snapshots(location, &job)).await?;
             facts.job_snapshots = Some(listed.into_iter().map(job_snapshot).collect());
         }
-        Question::SubscriptionTopic { name } => {
-            facts.subscription_topic = Some(waiter.ask(|| google.get_subscription(&name)).await?.topic);
+        Question::Seek(seek) => facts.seek = Some(waiter.ask(|| pubsub::seek_facts(google, &seek)).await?),
+        Question::MetadataTable { job } => {
+            facts.metadata_table = Some(waiter.ask(|| change_stream::metadata_table(google, location, &job)).await?);
         }
         Question::PubsubSnapshot { name } => {
             let snapshot = waiter.ask(|| pubsub::snapshot(google, &name)).await?;

@@ -8,7 +8,7 @@ use super::origin::launch_stamp;
 use crate::google::{Google, Job, Location};
 use crate::pipeline::config::spec::Spec;
 use crate::pipeline::job::fields;
-use crate::pipeline::job::settings::{self, PARAMETERS, PIPELINE_OPTIONS};
+use crate::pipeline::job::settings::{self, PARAMETERS};
 use crate::pipeline::state::readback::{self, option_agrees};
 use crate::pipeline::values::secrets::{Redactor, list_items, looks_secret};
 
@@ -90,8 +90,7 @@ fn configured_secrets(spec: Option<&Spec>) -> Redactor {
     let mut redactor = Redactor::default();
     let Some(spec) = spec else { return redactor };
     spec.secrets.0.values().for_each(|value| redactor.add_secret(value));
-    let options = spec.settings.entries(PIPELINE_OPTIONS).filter_map(|(option, _)| option.split_once('='));
-    for (_, value) in spec.settings.entries(PARAMETERS).chain(options).filter(|(name, _)| looks_secret(name)) {
+    for (_, value) in spec.open_parameters().filter(|(name, _)| looks_secret(name)) {
         redactor.add_suspect(value);
     }
     redactor

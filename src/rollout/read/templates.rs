@@ -8,11 +8,16 @@ use crate::pipeline::job::settings::{TemplateKind, short_hash};
 
 /// Enough of a supposed classic template to see that it is really a Flex spec. A real one can be far larger.
 const CLASSIC_HEAD: usize = 256 << 10;
+/// The job's type comes before or after its steps, which are most of the file.
+const CLASSIC_TAIL: usize = 4 << 10;
+const BATCH: &str = "JOB_TYPE_BATCH";
 
 #[derive(Debug, Default)]
 pub struct Template {
     /// What the file plainly is, whatever it was taken for.
     pub kind: Option<TemplateKind>,
+    /// It is a classic template whose job graph is a batch one.
+    pub is_batch: bool,
     pub hash: Option<String>,
     /// When its content was written.
     pub written: Option<jiff::Timestamp>,
@@ -27,7 +32,7 @@ pub async fn read(google: &Google, kind: TemplateKind, path: &str) -> google::Re
     let content = async {
         if kind == TemplateKind::Flex {
             let spec = parse(&google.read_object(path, LARGEST_TEMPLATE as usize).await?);
-            return Ok((spec.as_ref().ok().and_then(template::kind_of), Some(spec)));
+            return Ok((spec.as_ref().ok().and_then(template::kind_of), false, Some(spec)));
         }
         let sibling = format!("{path}_metadata");
         let (head, metadata) = tokio::join!(
@@ -38,14 +43,29 @@ pub async fn read(google: &Google, kind: TemplateKind, path: &str) -> google::Re
             Err(error) if !error.is_too_large() => None,
             metadata => Some(parse(&metadata?)),
         };
-        Ok((parse(&head?).ok().as_ref().and_then(template::kind_of), metadata))
+        let head = head?;
+        let (found, is_batch) = match parse(&head) {
+            Ok(file) => (template::kind_of(&file), file["type"] == BATCH),
+            Err(_) if head.len() < CLASSIC_HEAD => (None, false),
+            Err(_) => {
+                let tail = google.read_object_tail(path, CLASSIC_TAIL).await.unwrap_or_default();
+                (None, says_batch(&head) || says_batch(&tail))
+            }
+        };
+        Ok((found, is_batch, metadata))
     };
-    let (object, (found, metadata)) = tokio::try_join!(google.object_info(path), content)?;
+    let (object, (found, is_batch, metadata)) = tokio::try_join!(google.object_info(path), content)?;
     let (metadata, syntax_error) = match metadata.transpose() {
         Ok(file) => (file.as_ref().map(Metadata::read), None),
         Err(error) => (None, Some(error.to_string())),
     };
-    Ok(Template { kind: found, hash: hash_of(&object), written: object.written, metadata, syntax_error })
+    Ok(Template { kind: found, is_batch, hash: hash_of(&object), written: object.written, metadata, syntax_error })
+}
+
+/// For a part of a JSON file. Inside a string, the quotes would be escaped.
+fn says_batch(part: &[u8]) -> bool {
+    let compact: String = String::from_utf8_lossy(part).split_whitespace().collect();
+    compact.contains(&format!(r#""type":"{BATCH}""#))
 }
 
 /// Editors on Windows put a byte order mark first.

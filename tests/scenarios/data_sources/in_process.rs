@@ -19,7 +19,7 @@ struct Ranged(Emulator);
 impl Transport for Ranged {
     async fn send(&self, request: Request<Bytes>, limit: usize) -> Result<Response<Bytes>, TransportError> {
         let range = request.headers().get(header::RANGE).map(|range| range.to_str().unwrap());
-        let last: Option<usize> = range.map(|range| range.trim_start_matches("bytes=0-").parse().unwrap());
+        let last: Option<usize> = range.and_then(|range| range.strip_prefix("bytes=0-")?.parse().ok());
         let mut response = self.0.handle(request).await.unwrap();
         response.body_mut().truncate(last.map_or(usize::MAX, |last| last + 1));
         if response.body().len() > limit { Err(TransportError::TooLarge(limit)) } else { Ok(response) }

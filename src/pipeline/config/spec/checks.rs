@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::engine::EngineNeed;
-use super::{SECRET_PARAMETERS, Spec, is_collection_alias};
+use super::{SECRET_PARAMETERS, Spec, UPDATE_PARAMETERS, is_collection_alias};
 use crate::pipeline::config::controls::Strategy;
 use crate::pipeline::job::fields::{self, FIELDS};
-use crate::pipeline::job::labels;
 use crate::pipeline::job::settings::{
-    self, EXPERIMENTS, GREEN_SUFFIX, HIGH_AVAILABILITY, LABELS, PARAMETERS, TemplateKind,
+    self, EXPERIMENTS, GREEN_SUFFIX, HIGH_AVAILABILITY, LABELS, PARAMETERS, PIPELINE_OPTIONS, TemplateKind,
 };
 use crate::pipeline::job::size;
+use crate::pipeline::job::{labels, metadata_table};
 use crate::pipeline::values::forms::LONGEST_JOB_NAME;
 use crate::pipeline::values::input::Reader;
 use crate::pipeline::values::problem::{Problem, excerpt};
@@ -27,6 +27,7 @@ pub fn check(spec: &Spec, automated: bool, reader: &mut Reader) {
     check_experiments(spec, reader);
     check_labels(spec, reader);
     check_secrets(spec, reader);
+    check_update_parameters(spec, reader);
     reader.problems.extend(size::check_size(&spec.settings, &spec.secrets));
 }
 
@@ -195,5 +196,41 @@ fn check_secrets(spec: &Spec, reader: &mut Reader) {
         };
         let problem = Problem::error(SECRET_PARAMETERS, "Parameter cannot be write-only");
         reader.report(problem.cause(cause).fix("Keep it in one place: `parameters_wo` is for a template's secrets."));
+    }
+}
+
+fn check_update_parameters(spec: &Spec, reader: &mut Reader) {
+    for name in spec.update_parameters.keys() {
+        let (cause, fix) = if fields::aliased(name).is_some() || is_collection_alias(name) {
+            ("is a runner option, which a plan compares with the job's", "Move it to `parameters`.")
+        } else if spec.secrets.0.contains_key(name) || spec.settings.get(&settings::key(PARAMETERS, name)).is_some() {
+            ("is also among the parameters that every launch gets", "Keep it in one place.")
+        } else {
+            continue;
+        };
+        let problem = Problem::error(settings::key(UPDATE_PARAMETERS, name), "Parameter cannot be for updates only");
+        reader.report(problem.cause(format!("`{}` {cause}.", excerpt(name))).fix(fix));
+    }
+    let mut options = spec.settings.entries(PIPELINE_OPTIONS).map(|(option, _)| settings::name_of(option));
+    if options.any(|name| name.trim_start_matches('-') == metadata_table::PARAMETER) {
+        reader.report(
+            Problem::error(PIPELINE_OPTIONS, "The provider names the metadata table")
+                .cause(format!(
+                    "Every launch would get `{}`, and a job that starts afresh with a used table reads nothing.",
+                    metadata_table::PARAMETER
+                ))
+                .fix("Remove the option. An update in place gets the old job's table by itself."),
+        );
+    }
+    let table = settings::key(PARAMETERS, metadata_table::PARAMETER);
+    if spec.settings.get(&table).is_some_and(|name| !name.trim().is_empty()) {
+        reader.report(
+            Problem::warning(table, "The provider names the metadata table")
+                .cause(
+                    "An update in place gets the old job's table. Any other launch gets none unless its template \
+                     requires one, because a job that starts afresh with a used table reads nothing.",
+                )
+                .fix("Remove it, or move it to `update_parameters` for a job that does not report its table."),
+        );
     }
 }

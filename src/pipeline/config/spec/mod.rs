@@ -21,6 +21,7 @@ use crate::pipeline::values::secrets::{self, Secrets};
 use crate::pipeline::values::{forms, links, region};
 
 pub const SECRET_PARAMETERS: &str = "parameters_wo";
+pub const UPDATE_PARAMETERS: &str = "update_parameters";
 pub const TRANSFORM_NAMES: &str = "transform_name_mapping";
 // The provider's settings that the provider layer adds to the resource's arguments.
 pub const DEFAULT_LABELS: &str = "default_labels";
@@ -44,6 +45,8 @@ pub struct Spec {
     pub secrets: Secrets,
     /// Like `unknown`, for write-only parameters. They are kept apart because their values never count as a change.
     pub unknown_secrets: BTreeSet<String>,
+    /// Sent only with an update in place. They are no settings, so editing them restarts nothing.
+    pub update_parameters: BTreeMap<String, String>,
     pub transform_names: BTreeMap<String, String>,
     pub controls: Controls,
     /// Each launch carries hashicorp/google's attribution label. It is no setting, so asking for it restarts nothing.
@@ -85,6 +88,7 @@ impl Spec {
             region,
             secrets: Secrets(draft.known_entries(SECRET_PARAMETERS)),
             unknown_secrets: draft.unknown_secrets(),
+            update_parameters: draft.known_entries(UPDATE_PARAMETERS),
             transform_names: draft.known_entries(TRANSFORM_NAMES),
             settings: in_effect,
             unknown: draft.unknown,
@@ -112,14 +116,16 @@ impl Spec {
         self.unknown.contains(PARAMETERS) || self.unknown.contains(PIPELINE_OPTIONS)
     }
 
+    /// Each parameter and pipeline option that the configuration holds in the open, with its value.
+    pub fn open_parameters(&self) -> impl Iterator<Item = (&str, &str)> {
+        let options = self.settings.entries(PIPELINE_OPTIONS).filter_map(|(option, _)| option.split_once('='));
+        let of_updates = self.update_parameters.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        self.settings.entries(PARAMETERS).chain(options).chain(of_updates)
+    }
+
     /// Hides write-only values, and those of parameters and options with secret-sounding names, in words from the service.
     pub fn redact(&self, text: &str) -> String {
-        let options = self.settings.entries(PIPELINE_OPTIONS).filter_map(|(option, _)| option.split_once('='));
-        let plain = self
-            .settings
-            .entries(PARAMETERS)
-            .chain(options)
-            .filter(|(name, value)| secrets::looks_secret(name) && value.len() > 5);
+        let plain = self.open_parameters().filter(|(name, value)| secrets::looks_secret(name) && value.len() > 5);
         secrets::redact(text, self.secrets.0.values().map(String::as_str).chain(plain.map(|(_, value)| value)))
     }
 }

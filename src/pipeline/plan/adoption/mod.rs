@@ -99,7 +99,11 @@ pub fn left_out(record: &Record, spec: &Spec) -> BTreeSet<String> {
     };
     let had = evidence.chain(earlier.map(String::as_str)).filter(|key| !stated.contains(&as_reported(key)));
     let had = had.map(|key| if fields::named(key).is_some() { key.to_owned() } else { as_reported(key) });
-    had.filter(|key| !may_be_stated(key)).collect()
+    let is_for_updates = |key: &str| {
+        key.split_once('.')
+            .is_some_and(|(argument, name)| argument == PARAMETERS && spec.update_parameters.contains_key(name))
+    };
+    had.filter(|key| !may_be_stated(key) && !is_for_updates(key)).collect()
 }
 
 /// Each known setting with its value, write-only parameters included.

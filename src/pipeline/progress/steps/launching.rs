@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow::Continue;
 
+use super::change_stream::require_table;
 use super::preparing::require_no_job;
 use crate::pipeline::plan::steps::Start;
 use crate::pipeline::progress::course::Course;
@@ -46,6 +47,7 @@ pub fn launch(view: View, course: &Course, start: Start) -> Flow {
             return wait(Wait::new(Pace::Urgent, "waiting for two minutes to pass since the last start"));
         }
     }
+    require_table(view, course)?;
     let hash = known(view.seen.facts.template_hash.as_ref(), || Question::TemplateHash)?;
     let checked = view.seen.lasting.template.as_ref().and_then(|template| template.hash.as_ref());
     if hash.as_ref().zip(checked).is_some_and(|(now, then)| now != then) {

@@ -1,5 +1,6 @@
 //! Each step as a check: it is done, or it says what has to happen first.
 
+mod change_stream;
 mod gating;
 mod launching;
 mod preparing;

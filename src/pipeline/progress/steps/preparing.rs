@@ -1,7 +1,9 @@
 //! The steps before a launch: its checks, the snapshots, and the seek.
 
 use std::ops::ControlFlow::Continue;
+use std::time::Duration;
 
+use super::change_stream::require_table;
 use crate::pipeline::config::controls::{Health, SeekTarget};
 use crate::pipeline::plan::steps::{Side, Start, Step};
 use crate::pipeline::progress::course::{Course, Seek};
@@ -9,6 +11,7 @@ use crate::pipeline::progress::decision::{Command, Pace, Wait};
 use crate::pipeline::progress::gates::WATERMARK_AGE;
 use crate::pipeline::progress::observation::{JobSnapshot, Question, Reader, SnapshotProgress};
 use crate::pipeline::progress::replay;
+use crate::pipeline::progress::seek_check::SeekCheck;
 use crate::pipeline::progress::view::{Flow, View, known, overtaken, refuse, run, wait};
 use crate::pipeline::state::job::JobState;
 use crate::pipeline::values::duration::{HOUR, show};
@@ -23,9 +26,12 @@ pub fn validate(view: View, course: &Course) -> Flow {
     }
     if leaves_gap {
         check_credentials(view)?;
+        require_table(view, course)?;
     }
     if let Some(seek) = &course.seek {
-        check_target(view, seek)?;
+        let check = seek_check(view, course, seek)?;
+        // The plan has shown the warnings.
+        check.of_target().into_iter().find(Problem::is_error).or(check.of_access()).map_or(Continue(()), refuse)?;
         await_sole_reader(view, seek, course.old.as_ref())?;
     }
     if leaves_gap || course.seek.is_some() { run(Command::ValidateLaunch) } else { Continue(()) }
@@ -47,15 +53,14 @@ fn check_credentials(view: View) -> Flow {
     )
 }
 
-fn check_target(view: View, seek: &Seek) -> Flow {
-    let topic = view.seen.facts.subscription_topic.as_ref();
-    let topic = known(topic, || Question::SubscriptionTopic { name: seek.subscription.clone() })?;
-    let snapshot = match &seek.target {
-        _ if seek.is_own => return Continue(()),
-        SeekTarget::Snapshot(name) => view.pubsub_snapshot(name)?,
-        SeekTarget::Time(_) => None,
+fn seek_check<'a>(view: View<'a>, course: &Course, seek: &'a Seek) -> Flow<SeekCheck<'a>> {
+    let (controls, facts) = (view.controls, known(view.seen.facts.seek.as_ref(), || Question::Seek(seek.clone()))?);
+    let stop_timeout = match course.old {
+        None => Duration::ZERO,
+        Some(_) if view.record.job.id.is_none() => controls.create_timeout,
+        Some(_) => controls.update_timeout,
     };
-    replay::obstacle(seek, snapshot, topic.as_ref(), view.seen.now).map_or(Continue(()), refuse)
+    Continue(SeekCheck { seek, facts, now: view.seen.now, stop_timeout, accepts_data_loss: controls.accepts_data_loss })
 }
 
 /// A seek breaks any job that reads the subscription, also one that is not this resource's.
@@ -121,11 +126,17 @@ pub fn snapshot_job(view: View, course: &Course) -> Flow {
 
 /// Takes our own snapshot, unless an attempt within the hour did. An older one would replay too much.
 pub fn snapshot_subscription(view: View, course: &Course) -> Flow {
-    let Some(Seek { target: SeekTarget::Snapshot(name), is_own: true, .. }) = &course.seek else { return Continue(()) };
-    match view.pubsub_snapshot(name)? {
-        Some(found) if found.taken.is_some_and(|taken| taken >= earlier(view.seen.now, HOUR)) => Continue(()),
-        found => run(Command::SnapshotSubscription { replaces: found.is_some() }),
+    let Some(seek @ Seek { target: SeekTarget::Snapshot(name), is_own: true, .. }) = &course.seek else {
+        return Continue(());
+    };
+    let check = seek_check(view, course, seek)?;
+    let found = check.facts.snapshot.as_ref();
+    let is_recent = found.and_then(|found| found.taken).is_some_and(|taken| taken >= earlier(view.seen.now, HOUR));
+    if !is_recent && view.rollout.replay_snapshot.as_ref() != Some(name) {
+        return run(Command::SnapshotSubscription { replaces: found.is_some() });
     }
+    // Only a snapshot that exists shows when it expires, and who may seek to it.
+    check.of_snapshot().or(check.of_access()).map_or(Continue(()), refuse)
 }
 
 pub fn seek(view: View, course: &Course) -> Flow {

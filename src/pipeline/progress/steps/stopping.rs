@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::ControlFlow::Continue;
 
+use super::change_stream::{never_drains, require_cancel};
 use super::launching::await_clarity;
 use crate::pipeline::config::controls::OnDrainTimeout;
 use crate::pipeline::config::experiments::Replacement;
@@ -31,8 +32,21 @@ fn request<'a>(view: View, jobs: impl IntoIterator<Item = &'a String>, how: Stop
         });
         !is_past && view.rollout.stops.get(*id) < Some(&how)
     };
+    let (endless, jobs): (Vec<&String>, Vec<&String>) =
+        jobs.into_iter().partition(|id| how == Stop::Drain && never_drains(view, id));
+    cancel_endless_drains(view, endless)?;
     let jobs: Vec<String> = jobs.into_iter().filter(needs_it).cloned().collect();
     if jobs.is_empty() { Continue(()) } else { run(Command::Stop { jobs, how }) }
+}
+
+/// A drain that cannot end is late from the start.
+fn cancel_endless_drains(view: View, mut jobs: Vec<&String>) -> Flow {
+    jobs.retain(|id| {
+        view.live(Some(id)).is_some() || view.seen.job(id).is_some_and(|job| job.state == JobState::Draining)
+    });
+    jobs.retain(|id| view.rollout.stops.get(*id) != Some(&Stop::Cancel));
+    jobs.iter().try_for_each(|id| require_cancel(view, id))?;
+    if jobs.is_empty() { Continue(()) } else { request(view, jobs, Stop::Cancel) }
 }
 
 pub fn cancel_late_drains(view: View) -> Flow {
@@ -130,6 +144,8 @@ pub fn await_end<'a>(view: View, jobs: impl IntoIterator<Item = &'a String>) -> 
     let active: Vec<&SeenJob> =
         jobs.into_iter().filter_map(|id| view.seen.job(id)).filter(|job| job.status.is_active()).collect();
     let Some(first) = active.first() else { return Continue(()) };
+    let is_endless = |job: &&&SeenJob| job.state == JobState::Draining && never_drains(view, &job.id);
+    cancel_endless_drains(view, active.iter().filter(is_endless).map(|job| &job.id).collect())?;
     let on_timeout = on_late_drain(view, &active);
     let draining = active.iter().filter(|job| job.state == JobState::Draining);
     wait(Wait {

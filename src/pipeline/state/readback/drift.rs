@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use super::agreement::{agrees, as_typed, without_python_suffix};
 use super::{Parts, Readback, Verdict, is_user_label, reported_as};
-use crate::pipeline::job::fields;
 use crate::pipeline::job::mode::Mode;
 use crate::pipeline::job::settings::{EXPERIMENTS, LABELS, MODE, PARAMETERS, Settings};
+use crate::pipeline::job::{fields, metadata_table};
 use crate::pipeline::state::record::{CHANGED_OUTSIDE, Drift};
 use crate::pipeline::values::forms::Form;
 use crate::pipeline::values::links::Place;
@@ -37,6 +37,7 @@ impl Readback {
             let (argument, entry) = key.split_once('.').unwrap_or((key, ""));
             let is_evident = match (set, now) {
                 _ if unchanged || key == fields::STREAMING_ENGINE => false,
+                _ if argument == PARAMETERS && metadata_table::is_named_by(entry) => false,
                 (Some(set), Some(now)) => !agrees(key, set, now, place),
                 (Some(set), None) => match argument {
                     LABELS => is_user_label(entry),

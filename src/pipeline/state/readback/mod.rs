@@ -14,9 +14,9 @@ use serde_json::Value;
 use crate::pipeline::config::experiments;
 use crate::pipeline::config::spec::SECRET_PARAMETERS;
 use crate::pipeline::job::fields::{self, FIELDS};
-use crate::pipeline::job::labels;
 use crate::pipeline::job::mode::Mode;
 use crate::pipeline::job::settings::{self, EXPERIMENTS, LABELS, MODE, PARAMETERS, Settings};
+use crate::pipeline::job::{labels, metadata_table};
 use crate::pipeline::values::forms::Form;
 use crate::pipeline::values::links::Place;
 use agreement::without_python_suffix;
@@ -126,7 +126,9 @@ impl Readback {
             true => job.display_data.contains_key(name),
             false => !["", "0", "false", "[]", "{}"].contains(&value),
         };
-        let given = parameters.iter().filter(|(name, value)| was_given(name, value) && !is_runner_option(name));
+        let given = parameters.iter().filter(|(name, value)| {
+            was_given(name, value) && !is_runner_option(name) && !metadata_table::is_named_by(name)
+        });
         let given = given.map(|(name, _)| (*name).to_owned()).collect();
         for (name, value) in parameters {
             settings.set(settings::key(PARAMETERS, name), value);
