@@ -56,8 +56,8 @@ pub(super) async fn before_create(
 async fn unused_seek(waiter: &Waiter<'_>, location: &Location, spec: &Spec) -> Result<Option<Seek>> {
     let Some(replay) = spec.controls.replay() else { return Ok(None) };
     let Some(seek) = replay::named_seek(&location.project, replay) else { return Ok(None) };
-    let google = &waiter.cloud.google;
-    let last = waiter.ask(|| history::last_launched(google, location, spec.settings.name(), true)).await?;
+    let (google, mark) = (&waiter.cloud.google, replay.mark());
+    let last = waiter.ask(|| history::last_launched(google, location, spec.settings.name(), mark.as_ref())).await?;
     Ok(Some(seek).filter(|_| !replay::is_used_by(replay, last.as_ref())))
 }
 

@@ -18,6 +18,7 @@ use super::operation::Operation;
 use super::read::censor::Sender;
 use super::read::{errors, metrics};
 use crate::google::{Snapshot, SnapshotState};
+use crate::pipeline::config::controls::Replay;
 use crate::pipeline::progress::observation::{Freshness, JobErrors, JobSnapshot, Question, SnapshotProgress};
 
 /// By this description a resumed rollout knows its snapshot.
@@ -49,9 +50,10 @@ pub async fn answer(operation: &mut Operation<'_>, question: Question) -> Result
             seen.lasting.last_start = Some(waiter.ask(|| history::last_start(google, location, &name)).await?);
         }
         Question::LastLaunched => {
-            let (name, may_have_moved) = (rollout.spec.settings.name(), record.job.id.is_none());
+            let name = rollout.spec.settings.name();
+            let mark = rollout.spec.controls.replay().and_then(Replay::mark).filter(|_| record.job.id.is_none());
             facts.last_launched =
-                Some(waiter.ask(|| history::last_launched(google, location, name, may_have_moved)).await?);
+                Some(waiter.ask(|| history::last_launched(google, location, name, mark.as_ref())).await?);
         }
         Question::RecentNamesakes { name, since } => {
             facts.recent_namesakes = Some(waiter.ask(|| history::recent(google, location, &name, since)).await?);
