@@ -87,7 +87,9 @@ impl Question {
             Self::Errors { job } | Self::ErrorCount { job, .. } => format!("reading the errors of job {job}"),
             Self::Work { job, .. } | Self::Series { job, .. } => format!("reading the health of job {job}"),
             Self::JobSnapshots { job } => format!("reading the snapshots of job {job}"),
-            Self::SubscriptionTopic { name } | Self::PubsubSnapshot { name } => format!("reading {name}"),
+            Self::Seek(seek) => format!("checking the replay of {}", seek.subscription),
+            Self::MetadataTable { job } => format!("finding the metadata table of job {job}"),
+            Self::PubsubSnapshot { name } => format!("reading {name}"),
             Self::Readers { subscription } => format!("looking for the readers of {subscription}"),
         }
     }
