@@ -1,5 +1,6 @@
 //! The pure layer, and the provider functions that stand on it.
 
+mod change_streams;
 mod conflicts;
 mod decisions;
 mod engine;
@@ -14,6 +15,7 @@ mod planner_properties;
 mod redaction;
 mod requests;
 mod risks;
+mod seeks;
 mod sources;
 mod stamp;
 #[cfg(unix)]

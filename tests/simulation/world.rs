@@ -56,8 +56,10 @@ impl World {
         });
         let outside = Outside::new(&emulator);
         outside.bucket().store(&emulator, Template::Good);
-        emulator.put_subscription(SUBSCRIPTION, TOPIC);
         emulator.put_subscription(SECOND_SUBSCRIPTION, TOPIC);
+        // Long enough for the fixed dates that replays name.
+        let retention = Duration::from_secs(200 * 365 * 86_400);
+        emulator.put_retaining_subscription(SUBSCRIPTION, TOPIC, retention);
         Self {
             emulator,
             service,
