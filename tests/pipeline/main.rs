@@ -1,5 +1,6 @@
 //! The pure layer, and the provider functions that stand on it.
 
+mod change_streams;
 mod conflicts;
 mod decisions;
 mod engine;
@@ -17,7 +18,10 @@ mod planner_properties;
 mod progress;
 mod redaction;
 mod requests;
+mod risks;
 mod scene;
+mod seeks;
+mod sources;
 mod stamp;
 #[cfg(unix)]
 #[path = "../support/mod.rs"]

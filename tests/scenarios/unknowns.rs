@@ -147,6 +147,7 @@ fn apply(world: &World, cases: &[Case], round: usize, value: fn(&Case) -> &str, 
 /// Returns the cases whose job was replaced although its value stayed, and those whose job stayed although it changed.
 fn create_keep_and_change<'a>(cases: &'a [Case], also: &str) -> [Vec<&'a str>; 2] {
     let world = World::new();
+    world.retain_all_messages();
     let created = apply(&world, cases, 1, |case| case.1, also);
     let kept = apply(&world, cases, 2, |case| case.1, also);
     let changed = apply(&world, cases, 3, |case| case.2, also);

@@ -1,5 +1,6 @@
 //! What other people, and fate, do to the project.
 
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -41,11 +42,17 @@ pub enum Action {
 pub struct Outside {
     pub emulator: Emulator,
     bucket: Arc<Mutex<Bucket>>,
+    faults: Arc<AtomicU32>,
 }
 
 impl Outside {
     pub fn new(emulator: &Emulator) -> Self {
-        Self { emulator: emulator.clone(), bucket: Arc::default() }
+        Self { emulator: emulator.clone(), bucket: Arc::default(), faults: Arc::default() }
+    }
+
+    /// How often a job has been stopped, paused or updated.
+    pub fn faults(&self) -> u32 {
+        self.faults.load(Ordering::Relaxed)
     }
 
     pub fn bucket(&self) -> MutexGuard<'_, Bucket> {
@@ -67,7 +74,7 @@ impl Outside {
         }
     }
 
-    fn act(&self, job: &JobReport, action: Action) {
+    pub fn act(&self, job: &JobReport, action: Action) {
         let parameters = json!({ "revision": "outside" });
         let act = match action {
             Action::Drain => Act::Drain,
@@ -80,7 +87,8 @@ impl Outside {
             Action::Rescale => Act::Rescale { min_workers: Some(4), max_workers: Some(50), utilization_hint: None },
             Action::Pause => Act::Pause,
         };
-        self.emulator.act(&job.id, act).ok();
+        let is_fault = self.emulator.act(&job.id, act).is_ok() && action != Action::Rescale;
+        self.faults.fetch_add(is_fault.into(), Ordering::Relaxed);
         if action == Action::Usurp {
             self.launch(&job.name, &job.region, None);
         }

@@ -9,6 +9,7 @@ use crate::books::Ending;
 use crate::config::{Edit, Strategy, Switch};
 use crate::jobs::{drains_for_ever, has_settings, is_pipeline};
 use crate::mishap::{Event, Mishap, Moment, Place};
+use crate::outside::Action;
 use crate::templates::Template;
 use crate::terraform::{Change, Goal, Halt, unless_broken};
 use crate::world::World;
@@ -148,6 +149,10 @@ impl World {
         if errors.contains("on_incompatible") && errors.contains("needs a drain") {
             self.edit(Edit::Use(Strategy::InPlaceOrDrain));
         }
+        if errors.contains("accept_data_loss") {
+            self.count("losses accepted");
+            self.config.set(Switch::AcceptLoss, true);
+        }
         if errors.contains("to_snapshot") {
             self.edit(Edit::Retarget);
         }
@@ -191,7 +196,7 @@ impl World {
             }
         } else {
             tokio::time::sleep(QUIET).await;
-            self.emulator.act(&job.id, Act::Cancel).ok();
+            self.outside.act(job, Action::Cancel);
         }
         Ok(())
     }

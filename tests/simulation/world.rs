@@ -11,6 +11,8 @@ use crate::config::{Config, Edit, LEGACY, NAMES, REGIONS, SUBSCRIPTION, Strategy
 use crate::history::{History, Step};
 use crate::mishap::{Event, Mishap, none_was_meant};
 use crate::outside::Outside;
+use crate::promises::Accounts;
+use crate::sources::{SECOND_SUBSCRIPTION, TOPIC};
 use crate::templates::Template;
 use crate::terraform::{Goal, Plan, Process, State, unless_broken};
 
@@ -32,6 +34,7 @@ pub struct World {
     pub state: State,
     saved_plan: Option<Plan>,
     pub books: Books,
+    pub accounts: Accounts,
     pub log: Vec<String>,
     pub is_traced: bool,
     pub tally: Tally,
@@ -53,7 +56,10 @@ impl World {
         });
         let outside = Outside::new(&emulator);
         outside.bucket().store(&emulator, Template::Good);
-        emulator.put_subscription(SUBSCRIPTION, "projects/example-project/topics/orders");
+        emulator.put_subscription(SECOND_SUBSCRIPTION, TOPIC);
+        // Long enough for the fixed dates that replays name.
+        let retention = Duration::from_secs(200 * 365 * 86_400);
+        emulator.put_retaining_subscription(SUBSCRIPTION, TOPIC, retention);
         Self {
             emulator,
             service,
@@ -68,6 +74,7 @@ impl World {
             state: State::default(),
             saved_plan: None,
             books: Books::default(),
+            accounts: Accounts::default(),
             log: Vec::new(),
             is_traced,
             tally: Tally::new(),
@@ -81,6 +88,7 @@ impl World {
             Step::Edit(edit) => self.edit(*edit),
             Step::Wait(seconds) => tokio::time::sleep(Duration::from_secs(*seconds)).await,
             Step::Outside(deed) => {
+                self.only_named_risks_came_true()?;
                 self.count("outside actions");
                 self.outside.commit(*deed);
             }
@@ -107,6 +115,7 @@ impl World {
                 let Some(plan) = self.try_plan(Goal::Destroy, refresh).await? else { return none_was_meant(mishaps) };
                 unless_broken(self.apply(plan, mishaps).await)?.ok();
             }
+            Step::Overlook(risk) => self.accounts.overlooked = Some(risk),
             Step::ExpectNoChanges => {
                 let plan = self.try_plan(Goal::Apply, Some(&[])).await?;
                 require!(plan.is_some_and(|plan| plan.is_empty()), "a plan is not empty:");
@@ -129,6 +138,7 @@ impl World {
                 (config.template, config.revision) = (template, self.revisions);
             }
             Edit::Use(strategy) => config.strategy = strategy,
+            Edit::Read(source) => config.source = source,
             Edit::Rename(name) => config.name = name,
             Edit::Move(region) => config.region = region,
             Edit::Retarget => {

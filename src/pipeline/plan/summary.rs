@@ -5,7 +5,10 @@
 use std::time::Duration;
 
 use super::action::Action;
+use super::changes::is_updatable;
+use super::losses;
 use super::planner::{Plan, Resumption};
+use super::risks;
 use super::steps::{Side, Start, Step, launch_in, stages, steps};
 use crate::pipeline::config::controls::{Controls, Deletion, OnDrainTimeout, SeekTarget};
 use crate::pipeline::config::experiments::Replacement;
@@ -17,21 +20,19 @@ use crate::pipeline::values::problem::and_list;
 /// One sentence for a first launch.
 ///
 /// Terraform plans the second half of a replace as a first launch, so the sentence has to be true of that too.
-pub fn of_create(controls: &Controls) -> String {
+pub fn of_create(spec: &Spec) -> String {
+    let controls = &spec.controls;
     format!(
-        "Launches a new job with empty pipeline state, waiting up to {}{}{}.",
+        "Launches a new job with empty pipeline state, waiting up to {}{}{}{}.",
         show(controls.create_timeout),
         first_seek(controls),
-        takeover(controls, controls.target.is_some())
+        takeover(controls, controls.target.is_some()),
+        losses::clauses(&risks::of_create(spec), spec)
     )
 }
 
-fn has_named_seek(controls: &Controls) -> bool {
-    controls.replay().is_some_and(|replay| replay.to.is_some())
-}
-
 fn first_seek(controls: &Controls) -> &'static str {
-    match has_named_seek(controls) {
+    match controls.has_named_seek() {
         true => {
             "; unless an earlier job has used the replay target, the subscription first seeks to it, which may give duplicates"
         }
@@ -48,13 +49,18 @@ fn takeover(controls: &Controls, has_target: bool) -> String {
         (false, true) => "if a running job has this name, it",
         (false, false) => return String::new(),
     };
-    let steps = steps(Action::of_takeover(&controls.strategy, has_named_seek(controls)), controls);
-    let (effects, risks) = (effects(&steps, controls), risks(&steps, controls));
+    let steps = steps(Action::of_takeover(&controls.strategy, controls.has_named_seek()), controls);
+    let (effects, risks) = (effects(&steps, controls), risks(&steps, controls, false));
     format!("; {holder} is taken over instead, which {effects}, and {}", risks.join(", and "))
 }
 
 /// One sentence for a change to a pipeline that is in state. `resumed_at` is the step that a resumed rollout is at.
 pub fn of_update(plan: &Plan, record: &Record, spec: &Spec, resumed_at: Option<Step>) -> String {
+    let of_steps = of_steps(plan, record, spec, resumed_at);
+    format!("{}{}.", of_steps.trim_end_matches('.'), losses::clauses(&risks::of_update(plan, record, spec), spec))
+}
+
+fn of_steps(plan: &Plan, record: &Record, spec: &Spec, resumed_at: Option<Step>) -> String {
     let controls = &spec.controls;
     let because =
         if plan.causes.is_empty() { String::new() } else { format!(" because of {}", and_list(&plan.causes)) };
@@ -103,7 +109,9 @@ pub fn of_update(plan: &Plan, record: &Record, spec: &Spec, resumed_at: Option<S
         | Action::Stop => {
             let effects = effects(&steps, controls);
             let comma = if effects.contains(',') && !because.is_empty() { "," } else { "" };
-            let risks = risks(&steps, controls).into_iter().chain(seek_risk(&steps, controls, record));
+            let risks = risks(&steps, controls, can_update_drain(plan, record, spec))
+                .into_iter()
+                .chain(seek_risk(&steps, controls, record));
             format!("{}{comma}{because}; {}.", capitalised(&effects), risks.collect::<Vec<_>>().join(", and "))
         }
     }
@@ -148,7 +156,7 @@ fn effects(steps: &[Step], controls: &Controls) -> String {
     steps.iter().map(effect).collect()
 }
 
-fn risks(steps: &[Step], controls: &Controls) -> Vec<String> {
+fn risks(steps: &[Step], controls: &Controls, can_update_drain: bool) -> Vec<String> {
     let stop_limit = match controls.replacement().and_then(Replacement::limit) {
         Some(limit) if limit.cancels() => format!(
             "the old job is cancelled if it has not drained in {}, which can lose data in flight",
@@ -172,16 +180,24 @@ fn risks(steps: &[Step], controls: &Controls) -> Vec<String> {
         Some(Start::Beside) => vec!["output may hold duplicates"],
     };
     if falls_back || steps.iter().any(|step| matches!(step, Step::AwaitEnd(_))) {
-        risks.extend(late_drain(controls));
+        risks.extend(late_drain(controls, can_update_drain));
     }
     risks.into_iter().map(str::to_owned).collect()
 }
 
-fn late_drain(controls: &Controls) -> Option<&'static str> {
+/// Only the drain of the pipeline's one job, before its successor is launched, can be updated.
+fn can_update_drain(plan: &Plan, record: &Record, spec: &Spec) -> bool {
+    let drains_first = [Action::Create, Action::InPlace, Action::DrainAndLaunch].contains(&plan.action);
+    drains_first && plan.launches() && is_updatable(record, spec)
+}
+
+fn late_drain(controls: &Controls, can_update: bool) -> Option<&'static str> {
     match controls.on_drain_timeout {
         OnDrainTimeout::Fail => None,
         OnDrainTimeout::Cancel => Some("a late drain is cancelled, which can lose data in flight"),
-        OnDrainTimeout::Update => Some("a job whose drain is late is first updated in place to this release"),
+        OnDrainTimeout::Update => {
+            can_update.then_some("a job whose drain is late is first updated in place to this release")
+        }
     }
 }
 
@@ -202,7 +218,7 @@ pub fn conditions(plan: &Plan, record: &Record, spec: &Spec, resumed_at: Option<
     let mut left = steps(plan.action, controls);
     left.drain(..left.iter().position(|step| Some(*step) == resumed_at).unwrap_or_default());
     let start = launch_in(&steps(plan.action, controls)).map(|(_, start)| start);
-    let mut lines = Vec::new();
+    let mut lines = Vec::from_iter(losses::statement(&risks::of_update(plan, record, spec), spec));
     if plan.action == Action::InPlace && plan.launches() && controls.drains_if_incompatible() {
         left = steps(Action::DrainAndLaunch, controls);
     }
@@ -217,7 +233,9 @@ pub fn conditions(plan: &Plan, record: &Record, spec: &Spec, resumed_at: Option<
         }
     }
     if plan.resumes.is_some() || matches!(plan.action, Action::Create | Action::Replace) {
-        lines.extend(late_drain(controls).map(|words| format!("{}.", capitalised(words))));
+        lines.extend(
+            late_drain(controls, can_update_drain(plan, record, spec)).map(|words| format!("{}.", capitalised(words))),
+        );
     }
     let rolls_back = may_roll_back(plan, controls);
     if rolls_back && start == Some(Start::InPlace) {

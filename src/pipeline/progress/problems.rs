@@ -1,11 +1,17 @@
 //! The errors that several steps, or a step and a plan, have in common.
 
+use std::time::Duration;
+
+use jiff::Timestamp;
+
 use crate::pipeline::config::experiments::Target;
 use crate::pipeline::job::settings::EXPERIMENTS;
 use crate::pipeline::state::job::SeenJob;
 use crate::pipeline::state::record::Record;
 use crate::pipeline::state::situation::fate;
+use crate::pipeline::values::duration::show;
 use crate::pipeline::values::problem::Problem;
+use crate::pipeline::values::time::show_time;
 
 pub fn overtaken(cause: String) -> Problem {
     Problem::error("", "The pipeline changed during the apply").cause(cause).fix("Plan again.")
@@ -59,4 +65,18 @@ pub fn name_taken(record: &Record, name: &str, holder: &SeenJob) -> Problem {
             record.console_url(&holder.id)
         ))
         .fix(format!("{ways}\n\n{block}\n\n`NAME` is the resource's own name in the configuration."))
+}
+
+/// `timeout` is the drain's, which `timeouts` sets under the name `operation`.
+pub fn credentials_expire(expiry: Timestamp, timeout: Duration, operation: &str) -> Problem {
+    Problem::error("", "The credentials may expire during the drain")
+        .cause(format!(
+            "They cannot be renewed after {}, and the drain may take {}. No new job could then be launched, so \
+             nothing was stopped.",
+            show_time(expiry),
+            show(timeout)
+        ))
+        .fix(format!(
+            "Use credentials that last longer or renew themselves, or lower `timeouts.{operation}` if the drain is short."
+        ))
 }

@@ -7,7 +7,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Mutex, PoisonError};
 
 use crate::google::Location;
+use crate::pipeline::config::controls::Controls;
 use crate::pipeline::config::spec::Spec;
+use crate::pipeline::plan::change_stream;
 use crate::pipeline::state::record::Record;
 use crate::pipeline::values::problem::Problem;
 use crate::rollout::location;
@@ -15,6 +17,24 @@ use crate::rollout::preflight::Replaced;
 
 #[derive(Default)]
 pub struct Instances(Mutex<HashMap<(Location, String), Named>>);
+
+/// An instance in state, with the controls that Terraform would destroy it by.
+#[derive(Clone)]
+pub struct Instance {
+    pub record: Record,
+    pub controls: Controls,
+}
+
+impl Instance {
+    /// The job of an unfinished rollout runs the arguments in state, and not yet the deployed settings.
+    pub fn new(record: &Record, applied: &Spec) -> Self {
+        let mut record = record.clone();
+        if record.unfinished.is_some() {
+            record.deployed.clone_from(&applied.settings);
+        }
+        Self { record, controls: applied.controls.clone() }
+    }
+}
 
 /// Each instance is known by its owner id.
 #[derive(Default)]
@@ -24,6 +44,8 @@ struct Named {
     kept: BTreeSet<String>,
     stopped: BTreeSet<String>,
     is_created: bool,
+    /// The instance that has the name, or whose configuration now asks for it.
+    claimant: Option<Instance>,
     /// A refresh has dropped an instance, because someone else's job has its name now.
     was_lost: bool,
 }
@@ -51,6 +73,8 @@ pub fn as_replaced(record: &Record, applied: &Spec) -> Replaced {
         name: record.job.name.clone(),
         jobs: record.job_ids().cloned().collect(),
         deletion: applied.controls.deletion,
+        delete_timeout: applied.controls.delete_timeout,
+        stop_obstacle: change_stream::of_destroy(record, applied),
     }
 }
 
@@ -61,10 +85,29 @@ impl Instances {
 
     /// `applied` is the spec in state, here and below.
     pub fn note_read(&self, record: &Record, applied: &Spec) {
+        self.note_claim(location(record), applied.settings.name(), record, applied);
         let replaced = as_replaced(record, applied);
         self.with(location(record), applied.settings.name(), |named| {
             named.in_state.insert(record.owner.clone(), replaced)
         });
+    }
+
+    /// If Terraform goes on to plan a create under that name, it replaces this instance.
+    pub fn note_claim(&self, location: Location, name: &str, record: &Record, applied: &Spec) {
+        let instance = || Instance::new(record, applied);
+        self.with(location, name, |named| {
+            // A deposed instance may have the name too, and the one whose job runs has more to lose.
+            let is_outranked = |other: &Instance| {
+                other.record.owner != record.owner && record.job.status.is_over() && !other.record.job.status.is_over()
+            };
+            if !named.claimant.as_ref().is_some_and(is_outranked) {
+                named.claimant = Some(instance());
+            }
+        });
+    }
+
+    pub fn claimant(&self, location: &Location, name: &str) -> Option<Instance> {
+        self.with(location.clone(), name, |named| named.claimant.clone())
     }
 
     pub fn note_lost(&self, record: &Record, applied: &Spec) {

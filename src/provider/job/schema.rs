@@ -1,6 +1,6 @@
 //! The job resource's schema. Its single-valued job arguments come from the table of fields.
 
-use crate::pipeline::config::spec::{SECRET_PARAMETERS, TRANSFORM_NAMES};
+use crate::pipeline::config::spec::{SECRET_PARAMETERS, TRANSFORM_NAMES, UPDATE_PARAMETERS};
 use crate::pipeline::job::fields::{self, FIELDS, Field, Impact};
 use crate::pipeline::job::settings::{EXPERIMENTS, LABELS, PARAMETERS, PIPELINE_OPTIONS, TRIGGERS};
 use crate::pipeline::values::forms::Form;
@@ -10,6 +10,7 @@ use crate::provider::declare::{
 };
 
 pub const ACTION: &str = "rollout_action";
+pub const RISKS: &str = "rollout_risks";
 pub const SUMMARY: &str = "rollout_summary";
 
 const DESCRIPTION: &str = "A Dataflow streaming job, from a Flex or a classic template, that outlives each job id.\n\n\
@@ -100,6 +101,11 @@ fn controls() -> Vec<Declared> {
             text_map(),
             "For an update in place: each renamed step's old name to its new one, or to `null` or `\"\"` if it is gone.",
         ),
+        optional(
+            UPDATE_PARAMETERS,
+            text_map(),
+            "Parameters that are sent only with an update in place. Editing them restarts nothing.",
+        ),
         defaulted(
             "on_template_change",
             Text,
@@ -160,6 +166,13 @@ fn outputs() -> Vec<Declared> {
              `stop_and_replace`, `parallel_replace`, `drain_and_launch` or `blue_green`; `resume` if an earlier rollout \
              goes on, and `abort` if it is turned back. When Terraform replaces the resource, it is `create`. It is unknown if it depends on an unknown value.",
         ),
+        computed(
+            RISKS,
+            text_set(),
+            "What the planned change can cause, with its fallback and rollback, or what the last one could: `pause`, \
+             `state_loss`, `duplicates` and `data_loss`. A create lists what replacing a job of the same configuration \
+             would. It is unknown if it depends on an unknown value, or if a replace risks more than that.",
+        ),
         computed(SUMMARY, Text, "One sentence on what will happen, which arguments cause it, and what it risks."),
     ]
 }
@@ -199,6 +212,14 @@ fn rollout() -> Block {
              launch can restore one.",
         ),
         optional("window", Text, "Required by `blue_green`: the pipeline's longest window, or `0s` if it has none."),
+        optional(
+            "source",
+            Text,
+            "What the job reads: `pubsub_subscription`, `pubsub_topic`, `kafka`, `kafka_committed`, \
+             `spanner_change_stream`, or `other` for anything else that keeps unread records for the next job. Unset, \
+             it is inferred from the parameters.",
+        ),
+        optional("accept_data_loss", Bool, "Lets through a rollout that is known to lose records."),
     ];
     let replay = block(
         "Seeks a Pub/Sub subscription between the stop and the launch of `drain_and_launch`. With no target, it seeks \

@@ -52,6 +52,11 @@ impl Plan {
         self.change() == Change::Nothing && self.state.deposed.is_empty()
     }
 
+    /// `None` if they are unknown.
+    pub fn risks(&self) -> Option<Vec<&str>> {
+        self.decision.planned.get("rollout_risks").map(|_| self.decision.planned.texts("rollout_risks").collect())
+    }
+
     /// The planned `rollout_action`. A plan with no change shows none.
     pub fn action(&self) -> &str {
         match self.change() {

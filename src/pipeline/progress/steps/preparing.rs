@@ -1,19 +1,23 @@
 //! The steps before a launch: its checks, the snapshots, and the seek.
 
 use std::ops::ControlFlow::Continue;
+use std::time::Duration;
 
+use super::change_stream::require_table;
 use crate::pipeline::config::controls::{Health, SeekTarget};
 use crate::pipeline::plan::steps::{Side, Start, Step};
 use crate::pipeline::progress::course::{Course, Seek};
 use crate::pipeline::progress::decision::{Command, Pace, Wait};
 use crate::pipeline::progress::gates::WATERMARK_AGE;
 use crate::pipeline::progress::observation::{JobSnapshot, Question, Reader, SnapshotProgress};
+use crate::pipeline::progress::problems;
 use crate::pipeline::progress::replay;
+use crate::pipeline::progress::seek_check::SeekCheck;
 use crate::pipeline::progress::view::{Flow, View, known, overtaken, refuse, run, wait};
 use crate::pipeline::state::job::JobState;
 use crate::pipeline::values::duration::{HOUR, show};
 use crate::pipeline::values::problem::Problem;
-use crate::pipeline::values::time::{earlier, later, show_time};
+use crate::pipeline::values::time::{earlier, later};
 
 pub fn validate(view: View, course: &Course) -> Flow {
     let leaves_gap = course.start() == Some(Start::Fresh) && course.steps.contains(&Step::Drain(Side::Old));
@@ -23,9 +27,12 @@ pub fn validate(view: View, course: &Course) -> Flow {
     }
     if leaves_gap {
         check_credentials(view)?;
+        require_table(view, course)?;
     }
     if let Some(seek) = &course.seek {
-        check_target(view, seek)?;
+        let check = seek_check(view, course, seek)?;
+        // The plan has shown the warnings.
+        check.of_target().into_iter().find(Problem::is_error).or(check.of_access()).map_or(Continue(()), refuse)?;
         await_sole_reader(view, seek, course.old.as_ref())?;
     }
     if leaves_gap || course.seek.is_some() { run(Command::ValidateLaunch) } else { Continue(()) }
@@ -35,27 +42,17 @@ fn check_credentials(view: View) -> Flow {
     let timeout = view.controls.update_timeout;
     let expiry = known(view.seen.facts.credential_expiry, || Question::CredentialExpiry)?;
     let Some(expiry) = expiry.filter(|expiry| *expiry < later(view.seen.now, timeout)) else { return Continue(()) };
-    refuse(
-        Problem::error("", "The credentials may expire during the drain")
-            .cause(format!(
-                "They cannot be renewed after {}, and the drain may take {}. No new job could then be launched, so \
-                 nothing was stopped.",
-                show_time(expiry),
-                show(timeout)
-            ))
-            .fix("Use credentials that last longer or renew themselves, or lower `timeouts.update` if the drain is short."),
-    )
+    refuse(problems::credentials_expire(expiry, timeout, "update"))
 }
 
-fn check_target(view: View, seek: &Seek) -> Flow {
-    let topic = view.seen.facts.subscription_topic.as_ref();
-    let topic = known(topic, || Question::SubscriptionTopic { name: seek.subscription.clone() })?;
-    let snapshot = match &seek.target {
-        _ if seek.is_own => return Continue(()),
-        SeekTarget::Snapshot(name) => view.pubsub_snapshot(name)?,
-        SeekTarget::Time(_) => None,
+fn seek_check<'a>(view: View<'a>, course: &Course, seek: &'a Seek) -> Flow<SeekCheck<'a>> {
+    let (controls, facts) = (view.controls, known(view.seen.facts.seek.as_ref(), || Question::Seek(seek.clone()))?);
+    let stop_timeout = match course.old {
+        None => Duration::ZERO,
+        Some(_) if view.record.job.id.is_none() => controls.create_timeout,
+        Some(_) => controls.update_timeout,
     };
-    replay::obstacle(seek, snapshot, topic.as_ref(), view.seen.now).map_or(Continue(()), refuse)
+    Continue(SeekCheck { seek, facts, now: view.seen.now, stop_timeout, accepts_data_loss: controls.accepts_data_loss })
 }
 
 /// A seek breaks any job that reads the subscription, also one that is not this resource's.
@@ -121,11 +118,17 @@ pub fn snapshot_job(view: View, course: &Course) -> Flow {
 
 /// Takes our own snapshot, unless an attempt within the hour did. An older one would replay too much.
 pub fn snapshot_subscription(view: View, course: &Course) -> Flow {
-    let Some(Seek { target: SeekTarget::Snapshot(name), is_own: true, .. }) = &course.seek else { return Continue(()) };
-    match view.pubsub_snapshot(name)? {
-        Some(found) if found.taken.is_some_and(|taken| taken >= earlier(view.seen.now, HOUR)) => Continue(()),
-        found => run(Command::SnapshotSubscription { replaces: found.is_some() }),
+    let Some(seek @ Seek { target: SeekTarget::Snapshot(name), is_own: true, .. }) = &course.seek else {
+        return Continue(());
+    };
+    let check = seek_check(view, course, seek)?;
+    let found = check.facts.snapshot.as_ref();
+    let is_recent = found.and_then(|found| found.taken).is_some_and(|taken| taken >= earlier(view.seen.now, HOUR));
+    if !is_recent && view.rollout.replay_snapshot.as_ref() != Some(name) {
+        return run(Command::SnapshotSubscription { replaces: found.is_some() });
     }
+    // Only a snapshot that exists shows when it expires, and who may seek to it.
+    check.of_snapshot().or(check.of_access()).map_or(Continue(()), refuse)
 }
 
 pub fn seek(view: View, course: &Course) -> Flow {

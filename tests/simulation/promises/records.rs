@@ -1,0 +1,108 @@
+//! Nothing happens to the records that no plan's `rollout_risks` named.
+//!
+//! A rollout can outlast its apply, so the accounts are closed only when the pipeline is calm: one job reads, and
+//! nothing has begun to replace it. What has happened since the last calm is held against the plans in between.
+
+use std::collections::BTreeSet;
+
+use terraform_provider_dataflow::emulator::{JobReport, Records, State, Time};
+
+use crate::Verdict;
+use crate::config::{NAMES, Switch};
+use crate::jobs::is_pipeline;
+use crate::terraform::{Change, Plan};
+use crate::world::World;
+
+const RISKS: [&str; 4] = ["pause", "state_loss", "duplicates", "data_loss"];
+/// Seconds for which a subscription keeps a message that nobody reads.
+const RETENTION: f64 = 7.0 * 86_400.0;
+
+#[derive(Default)]
+pub struct Accounts {
+    last_calm: Option<Calm>,
+    named: BTreeSet<&'static str>,
+    /// Struck from every plan, to show that the check can fail.
+    pub overlooked: Option<&'static str>,
+}
+
+struct Calm {
+    at: Time,
+    job: String,
+    records: Records,
+    outside_faults: u32,
+}
+
+impl World {
+    /// Notes what a plan that is about to be applied has named.
+    pub fn note_risks(&mut self, plan: &Plan) {
+        let is_named = |risk: &&str| match (plan.change(), plan.risks()) {
+            (Change::Nothing, _) => false,
+            // No provider can see `create_before_destroy`, so it is the plan's order of actions that shows the overlap.
+            (Change::Replace, _) if *risk == "duplicates" && plan.config.has(Switch::CreateBeforeDestroy) => true,
+            (Change::Destroy, _) | (_, None) => true,
+            (_, Some(risks)) => risks.contains(risk),
+        };
+        let named = RISKS.into_iter().filter(is_named).filter(|risk| Some(*risk) != self.accounts.overlooked);
+        self.accounts.named.extend(named.collect::<Vec<_>>());
+        if plan.change() != Change::Destroy && plan.change() != Change::Nothing && plan.risks().is_none() {
+            self.count("applies with unknown risks");
+        }
+    }
+
+    pub fn only_named_risks_came_true(&mut self) -> Verdict {
+        let jobs = self.emulator.jobs();
+        let Some(now) = self.calm(&jobs) else { return Ok(()) };
+        let named = std::mem::take(&mut self.accounts.named);
+        let verdict = match self.accounts.last_calm.take() {
+            Some(before) if !was_struck(&before, &now, &jobs) => self.compare(&before, &now, &jobs, &named),
+            _ => Ok(()),
+        };
+        self.accounts.last_calm = Some(now);
+        verdict
+    }
+
+    fn calm(&self, jobs: &[JobReport]) -> Option<Calm> {
+        let at = self.emulator.now();
+        let mut active = jobs.iter().filter(|job| is_pipeline(job) && !job.state.is_terminal());
+        let job = active.next().filter(|job| job.state == State::Running && active.next().is_none())?;
+        let is_due_to_end =
+            jobs.iter().any(|new| new.target.as_ref() == Some(&job.id) && new.role.ends_with("replace"));
+        // What a start or a failure does to the records is counted once its second is over.
+        let last_change =
+            jobs.iter().filter_map(|job| job.entered(State::Failed)).fold(job.processing_since?, Time::max);
+        if is_due_to_end || !self.state.deposed.is_empty() || last_change.after(1.0) >= at {
+            return None;
+        }
+        let records = self.emulator.records_of(&NAMES).filter(|it| it.pauses.iter().all(|pause| pause.end < at))?;
+        Some(Calm { at, job: job.id.clone(), records, outside_faults: self.outside.faults() })
+    }
+
+    fn compare(&mut self, before: &Calm, now: &Calm, jobs: &[JobReport], named: &BTreeSet<&str>) -> Verdict {
+        let updated = |id: &&String| jobs.iter().find(|job| job.id == **id && job.role == "in_place")?.target.as_ref();
+        let keeps_state = std::iter::successors(Some(&now.job), updated).any(|id| *id == before.job);
+        let came_true = [
+            now.records.pauses.len() > before.records.pauses.len(),
+            !keeps_state,
+            now.records.repeated > before.records.repeated,
+            now.records.lost > before.records.lost,
+        ];
+        for (risk, came_true) in RISKS.into_iter().zip(came_true) {
+            require!(!came_true || named.contains(risk), "no plan named {risk}: only {named:?}, since {}", before.at);
+            if named.contains(risk) {
+                self.count(format!("risks: {risk}, {}", if came_true { "came true" } else { "only named" }));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether someone else stopped or changed a job, a job crashed at work, or the pipeline was left down for a week.
+fn was_struck(before: &Calm, now: &Calm, jobs: &[JobReport]) -> bool {
+    let has_crashed = |job: &JobReport| {
+        is_pipeline(job) && job.processing_since.is_some() && job.entered(State::Failed) > Some(before.at)
+    };
+    let mut pauses = now.records.pauses.iter().filter(|pause| pause.end > before.at);
+    now.outside_faults > before.outside_faults
+        || jobs.iter().any(has_crashed)
+        || pauses.any(|pause| pause.end.seconds_since(pause.start) > RETENTION)
+}
