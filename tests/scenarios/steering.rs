@@ -11,8 +11,8 @@ mod takeover;
 use crate::strategies::*;
 use crate::support::*;
 
-/// The emulator's fast clock reaches no deadline while a test holds a step.
-const PATIENT: &str = "timeouts {\ncreate = \"700h\"\nupdate = \"700h\"\ndelete = \"700h\"\n}";
+/// The emulator's fast clock reaches no deadline while a test holds a step. A replay's snapshot has to outlast it.
+const PATIENT: &str = "timeouts {\ncreate = \"100h\"\nupdate = \"100h\"\ndelete = \"100h\"\n}";
 /// Ends only when a test skips it.
 const LONG_OVERLAP: &str = "parallel_replace_job_min_parallel_pipelines_duration=200h";
 const ROLLBACK: &str = "on_failure = \"rollback\"";

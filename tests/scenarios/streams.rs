@@ -151,7 +151,9 @@ async fn a_seek_past_unread_records_is_made_only_once_that_is_accepted() {
     assert!(rig.emulator.seeks().is_empty());
     assert_eq!(planned(&rig, &record, &accepted).await[0].summary, "The replay loses unread messages");
     assert_eq!(release(&rig, &mut record, 2, &accepted).await, None);
-    assert!(rig.emulator.records_of(&[JOB]).unwrap().lost.abs_diff(3000) < 10);
+    sleep(HOUR).await;
+    let lost = rig.emulator.records_of(&[JOB]).unwrap().lost;
+    assert!(lost.abs_diff(3000) < 10, "{lost}");
 }
 
 #[tokio::test(start_paused = true)]
@@ -179,7 +181,10 @@ async fn a_missing_permission_is_found_before_the_drain() {
 #[tokio::test(start_paused = true)]
 async fn our_own_snapshot_has_to_outlast_the_drain() {
     let (rig, mut record) = subscribed().await;
-    let arguments = format!(r#"{}, "timeouts": {{ "update": "200h" }}"#, replaying("", ""));
+    rig.emulator.put_subscription_with_backlog(&format!("{SUBSCRIPTION}-late"), TOPIC, 6 * 24 * HOUR);
+    sleep(HOUR).await;
+    let late = replaying("", "").replace(r#""orders""#, r#""orders-late""#);
+    let arguments = format!(r#"{late}, "timeouts": {{ "update": "24h" }}"#);
     assert!(planned(&rig, &record, &arguments).await[0].is_error());
     // With no backlog to go by, the snapshot itself tells.
     rig.emulator.configure(|config| config.missing_samples = 1.0);

@@ -120,7 +120,7 @@ impl SeekCheck<'_> {
     }
 
     fn backlog_too_old(&self) -> Option<Problem> {
-        let Backlog::Sampled { age, .. } = self.facts.backlog else { return None };
+        let age = if let Backlog::Sampled { age, .. } = self.facts.backlog { age } else { Duration::ZERO };
         let (lifetime, needed) =
             (SNAPSHOT_LIFETIME.saturating_sub(age), self.stop_timeout.max(SHORTEST_SNAPSHOT_LIFETIME));
         (lifetime <= needed).then(|| {

@@ -35,8 +35,9 @@ pub async fn seek_facts(google: &Google, seek: &Seek) -> google::Result<SeekFact
             found => Ok((found, lacking(google, name, "pubsub.snapshots.seek").await?)),
         }
     };
-    let (subscription, may_not_consume, (snapshot, may_not_seek), backlog) = tokio::try_join!(
-        google.get_subscription(&seek.subscription),
+    // This comes first, because its answer sets the clock by which samples are asked for.
+    let subscription = google.get_subscription(&seek.subscription).await?;
+    let (may_not_consume, (snapshot, may_not_seek), backlog) = tokio::try_join!(
         lacking(google, &seek.subscription, "pubsub.subscriptions.consume"),
         target,
         backlog(google, &seek.subscription)
