@@ -24,12 +24,12 @@ pub async fn before_update(cloud: &Cloud, plan: &Plan, record: &Record, spec: &S
     };
     let (mut waiter, project) = (cloud.reader(), &record.project);
     waiter.begin(format!("checking the replay of {}", replay.subscription));
-    let seek = match (plan.action, &record.job.id) {
-        (Action::DrainAndLaunch, Some(job)) => Ok(replay::due_seek(project, replay, job, record.used_replay())),
-        (Action::Create, _) if replay.mark().as_ref() != record.used_replay() => {
+    let seek = match record.job.id.as_ref().filter(|_| plan.action == Action::DrainAndLaunch) {
+        Some(job) => Ok(replay::due_seek(project, replay, job, record.used_replay())),
+        None if plan.action == Action::Create && replay.mark().as_ref() != record.used_replay() => {
             unused_seek(&waiter, &jobs::location(record), spec).await
         }
-        _ => Ok(None),
+        None => Ok(None),
     };
     let has_job_to_stop = !matches!(record.job.status, Status::Ended | Status::Gone);
     let stop_timeout = if has_job_to_stop { spec.controls.update_timeout } else { Duration::ZERO };

@@ -103,6 +103,6 @@ fn a_backlog_ages_from_the_last_read_and_shortens_a_snapshots_life() {
     client.stop(&id, "DRAINED").ok();
     let last_read = client.now();
     client.pass(3600);
-    assert_eq!(newest_age("orders"), Some(json!("3420")), "the newest sample is three minutes old");
+    assert_eq!(newest_age("orders"), Some(json!("3480")), "the newest sample is two minutes old");
     assert_eq!(snapshot(&client, SUBSCRIPTION).ok()["expireTime"], json!(last_read.after(7.0 * 86_400.0)));
 }

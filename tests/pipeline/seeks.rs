@@ -5,8 +5,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use terraform_provider_dataflow::pipeline::config::controls::SeekTarget;
 use terraform_provider_dataflow::pipeline::progress::course::Seek;
-use terraform_provider_dataflow::pipeline::progress::observation::PubsubSnapshot;
-use terraform_provider_dataflow::pipeline::progress::seek_check::{Backlog, SeekCheck, SeekFacts};
+use terraform_provider_dataflow::pipeline::progress::observation::{Backlog, PubsubSnapshot, SeekFacts};
+use terraform_provider_dataflow::pipeline::progress::seek_check::SeekCheck;
 
 use crate::fixtures::*;
 

@@ -7,7 +7,6 @@ use jiff::Timestamp;
 
 use super::course::Seek;
 use super::gates::{Reading, WorkEvidence};
-use super::seek_check::SeekFacts;
 use super::setback::Objection;
 use crate::pipeline::config::experiments::Target;
 use crate::pipeline::config::template::Metadata;
@@ -207,6 +206,30 @@ pub struct PubsubSnapshot {
     pub expires: Option<Timestamp>,
     /// When the provider took it, if it did.
     pub taken: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct SeekFacts {
+    pub topic: Option<String>,
+    /// How long the subscription or its topic keeps acknowledged messages, if either does.
+    pub retention: Option<Duration>,
+    /// The target, if it is a snapshot and exists.
+    pub snapshot: Option<PubsubSnapshot>,
+    /// The permissions that the seek takes, and that Pub/Sub says the caller lacks.
+    pub denied: Vec<&'static str>,
+    pub backlog: Backlog,
+}
+
+/// What Cloud Monitoring says of the subscription's oldest unacknowledged message.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Backlog {
+    /// There is no recent sample, as for a new subscription.
+    #[default]
+    Unsampled,
+    /// Why it could not be read.
+    Unreadable(String),
+    /// The newest sample. The age is zero if nothing waited.
+    Sampled { at: Timestamp, age: Duration },
 }
 
 /// An active job that reads a subscription, or may.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::course::Seek;
-use super::observation::PubsubSnapshot;
+use super::observation::{Backlog, SeekFacts};
 use super::replay::AT;
 use crate::pipeline::config::controls::SeekTarget;
 use crate::pipeline::values::duration::{HOUR, MINUTE, show};
@@ -18,30 +18,6 @@ const SNAPSHOT_LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
 const SHORTEST_SNAPSHOT_LIFETIME: Duration = HOUR;
 /// A job that keeps up still leaves messages unacknowledged for this long.
 const USUAL_LAG: Duration = MINUTE;
-
-#[derive(Clone, Debug, Default)]
-pub struct SeekFacts {
-    pub topic: Option<String>,
-    /// How long the subscription or its topic keeps acknowledged messages, if either does.
-    pub retention: Option<Duration>,
-    /// The target, if it is a snapshot and exists.
-    pub snapshot: Option<PubsubSnapshot>,
-    /// The permissions that the seek takes, and that Pub/Sub says the caller lacks.
-    pub denied: Vec<&'static str>,
-    pub backlog: Backlog,
-}
-
-/// What Cloud Monitoring says of the subscription's oldest unacknowledged message.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Backlog {
-    /// There is no recent sample, as for a new subscription.
-    #[default]
-    Unsampled,
-    /// Why it could not be read.
-    Unreadable(String),
-    /// The newest sample. The age is zero if nothing waited.
-    Sampled { at: Timestamp, age: Duration },
-}
 
 pub struct SeekCheck<'a> {
     pub seek: &'a Seek,
