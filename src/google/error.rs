@@ -100,6 +100,8 @@ impl Error {
     /// The same call may succeed later with nothing changed. Whether it is safe to repeat is [`Self::may_have_acted`].
     pub fn is_transient(&self) -> bool {
         match &self.kind {
+            // The endpoint does not serve the call at all.
+            Kind::Refused(refusal) if refusal.code == 501 => false,
             Kind::Refused(refusal) => refusal.code >= 500 || refusal.code == 408 || refusal.is_rate_limit(),
             Kind::Transport(error) => matches!(error, TransportError::NotSent(_) | TransportError::MaybeSent(_)),
             Kind::Unreadable(_) | Kind::Incomplete(_) | Kind::Contradicted(_) => true,

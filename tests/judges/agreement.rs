@@ -4,16 +4,10 @@ use crate::pubsub::PubSub;
 use crate::support::*;
 
 /// The status, and what the provider reads of an answer. An expiry counts only by being there: the clocks differ.
-/// Labels do not count, because Google's emulator drops a snapshot's, which the API defines.
+/// Google's emulator leaves out a snapshot's labels and a subscription's `topicMessageRetentionDuration`, both of which
+/// the API defines, so they do not count.
 fn gist((code, answer): (u16, Value)) -> String {
-    let fields = [
-        "/error/status",
-        "/name",
-        "/topic",
-        "/retainAckedMessages",
-        "/messageRetentionDuration",
-        "/topicMessageRetentionDuration",
-    ];
+    let fields = ["/error/status", "/name", "/topic", "/retainAckedMessages", "/messageRetentionDuration"];
     let found = fields.into_iter().filter_map(|field| Some(format!(" {field}={}", answer.pointer(field)?)));
     let expiry = if answer["expireTime"].is_string() { " expires" } else { "" };
     format!("{code}{}{expiry}", found.collect::<String>().replace(&format!("projects/{PROJECT}/"), ""))

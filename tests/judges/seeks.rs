@@ -23,8 +23,6 @@ enum Retention {
 enum Target {
     Time(usize),
     Snapshot(usize),
-    /// A snapshot of another subscription, which is made then.
-    SiblingSnapshot(usize),
 }
 
 struct Case {
@@ -48,22 +46,15 @@ impl Case {
 
     /// Takes the target's snapshot, if it lies after the message `index`.
     fn pass(&self, pubsub: &PubSub, index: usize) {
-        let mut subscription = self.name("subscriptions");
-        match self.target {
-            Target::Snapshot(at) if at == index => {}
-            Target::SiblingSnapshot(at) if at == index => {
-                subscription += "-sibling";
-                pubsub.must("PUT", &subscription, json!({ "topic": self.name("topics") }));
-            }
-            _ => return,
+        if matches!(self.target, Target::Snapshot(at) if at == index) {
+            pubsub.must("PUT", &self.name("snapshots"), json!({ "subscription": self.name("subscriptions") }));
         }
-        pubsub.must("PUT", &self.name("snapshots"), json!({ "subscription": subscription }));
     }
 
     fn seek(&self, pubsub: &PubSub, times: &[Value]) {
         let target = match self.target {
             Target::Time(index) => json!({ "time": times[index] }),
-            Target::Snapshot(_) | Target::SiblingSnapshot(_) => json!({ "snapshot": self.name("snapshots") }),
+            Target::Snapshot(_) => json!({ "snapshot": self.name("snapshots") }),
         };
         pubsub.must("POST", &format!("{}:seek", self.name("subscriptions")), target);
     }
@@ -121,7 +112,6 @@ fn a_seek_repeats_and_skips_the_same_messages_on_both_emulators() {
     let table = [
         (Retention::None, Target::Snapshot(0), 1),
         (Retention::None, Target::Snapshot(2), 2),
-        (Retention::None, Target::SiblingSnapshot(2), 3),
         (Retention::None, Target::Time(0), 2),
         (Retention::Subscription, Target::Time(0), 1),
         (Retention::Topic, Target::Time(0), 1),

@@ -49,7 +49,7 @@ pub async fn seek_facts(google: &Google, seek: &Seek) -> google::Result<SeekFact
 /// leaves that to the call itself.
 async fn lacking(google: &Google, resource: &str, permission: &'static str) -> google::Result<Option<&'static str>> {
     match google.has_pubsub_permission(resource, permission).await {
-        Err(error) if error.is_transient() && error.code() != Some(501) => Err(error),
+        Err(error) if error.is_transient() => Err(error),
         answer => Ok(answer.is_ok_and(|is_held| !is_held).then_some(permission)),
     }
 }
