@@ -9,8 +9,7 @@ use crate::google::{self, Google, Job, JobFilter, JobState, Location};
 use crate::pipeline::config::controls::SeekTarget;
 use crate::pipeline::job::settings::PARAMETERS;
 use crate::pipeline::progress::course::Seek;
-use crate::pipeline::progress::observation::{PubsubSnapshot, Reader, SAMPLE_LOOKBACK};
-use crate::pipeline::progress::seek_check::{Backlog, SeekFacts};
+use crate::pipeline::progress::observation::{Backlog, PubsubSnapshot, Reader, SAMPLE_LOOKBACK, SeekFacts};
 use crate::pipeline::values::time::earlier;
 use crate::rollout::cache::region::PARALLEL_READS;
 use crate::rollout::read::jobs;
@@ -35,8 +34,9 @@ pub async fn seek_facts(google: &Google, seek: &Seek) -> google::Result<SeekFact
             found => Ok((found, lacking(google, name, "pubsub.snapshots.seek").await?)),
         }
     };
-    let (subscription, may_not_consume, (snapshot, may_not_seek), backlog) = tokio::try_join!(
-        google.get_subscription(&seek.subscription),
+    // This comes first, because its answer sets the clock by which samples are asked for.
+    let subscription = google.get_subscription(&seek.subscription).await?;
+    let (may_not_consume, (snapshot, may_not_seek), backlog) = tokio::try_join!(
         lacking(google, &seek.subscription, "pubsub.subscriptions.consume"),
         target,
         backlog(google, &seek.subscription)
@@ -49,7 +49,7 @@ pub async fn seek_facts(google: &Google, seek: &Seek) -> google::Result<SeekFact
 /// leaves that to the call itself.
 async fn lacking(google: &Google, resource: &str, permission: &'static str) -> google::Result<Option<&'static str>> {
     match google.has_pubsub_permission(resource, permission).await {
-        Err(error) if error.is_transient() && error.code() != Some(501) => Err(error),
+        Err(error) if error.is_transient() => Err(error),
         answer => Ok(answer.is_ok_and(|is_held| !is_held).then_some(permission)),
     }
 }
