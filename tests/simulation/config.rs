@@ -14,6 +14,7 @@ pub const LEGACY: &str = "legacy";
 pub const SECRET_PARAMETER: &str = "password";
 /// How each value of the write-only parameter begins.
 pub const SECRET: &str = "planted-secret";
+const LIMIT: &str = "parallel_replace_job_max_stop_duration=5m";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Strategy {
@@ -61,7 +62,6 @@ impl Strategy {
 
     /// The experiments that say how Dataflow replaces a job, if it does.
     fn replacement(self) -> &'static [&'static str] {
-        const LIMIT: &str = "parallel_replace_job_max_stop_duration=5m";
         match self {
             Self::StopAndReplace => &[LIMIT],
             Self::PatientStopAndReplace => &[LIMIT, "parallel_replace_job_cancel_on_drain_timeout=false"],
@@ -174,6 +174,10 @@ impl Config {
     fn experiments(&self) -> Vec<String> {
         let mut experiments: Vec<String> = self.strategy.replacement().iter().map(|&entry| entry.to_owned()).collect();
         if !experiments.is_empty() {
+            if self.source == Source::ChangeStream {
+                experiments.retain(|entry| entry.contains("pipelines_duration"));
+                experiments.push(LIMIT.to_owned());
+            }
             experiments.push(match &self.takeover {
                 None => "update_strategy_parallel_job_update".to_owned(),
                 Some((Naming::ByName, _)) => format!("parallel_replace_job_name={LEGACY}"),

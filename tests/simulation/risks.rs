@@ -5,7 +5,7 @@ use terraform_provider_dataflow::emulator::Alternatives;
 use crate::config::{Edit, Strategy};
 use crate::history::{History, Step};
 use crate::runner::{self, Report};
-use crate::sources::Source;
+use crate::sources::{CHANGE_STREAM, Source};
 use crate::templates::Template;
 
 const GUIDE: &str = include_str!("../../docs/guides/records.md");
@@ -13,7 +13,8 @@ const RISKS: [&str; 4] = ["pause", "state_loss", "duplicates", "data_loss"];
 
 /// The simulated user applies the release, and accepts the loss if the plan is refused for one.
 fn release(first: &[Step], source: Source, strategy: Strategy) -> Report {
-    let launch = [Edit::Read(source), Edit::Use(strategy)].map(Step::Edit);
+    let launch = if source == Source::ChangeStream { CHANGE_STREAM.to_vec() } else { vec![Edit::Read(source)] };
+    let launch: Vec<Step> = launch.into_iter().chain([Edit::Use(strategy)]).map(Step::Edit).collect();
     let then = [Step::Apply(Vec::new()), Step::Wait(600), Step::Edit(Edit::Release(Template::Good))];
     let steps = [first, &launch, &then].concat();
     runner::run(&History { seed: 0, alternatives: Alternatives::default(), engine: true, steps }, false)
@@ -46,7 +47,7 @@ fn the_guides_table_is_what_plans_name_and_the_emulator_measures() {
     };
     let strategies: Vec<Strategy> = rows.next().unwrap()[1..].iter().map(strategy).collect();
     let rows: Vec<_> = rows.skip(1).collect();
-    assert!(rows.len() >= 5 && strategies.len() == 5);
+    assert!(rows.len() >= 6 && strategies.len() == 5);
     for row in rows {
         let source = match row[0] {
             "A subscription" => Source::Subscription,
@@ -54,6 +55,7 @@ fn the_guides_table_is_what_plans_name_and_the_emulator_measures() {
             "Kafka" => Source::Kafka,
             "Kafka, from `earliest`" => Source::KafkaFromEarliest,
             "Kafka, committing offsets" => Source::KafkaCommitted,
+            "A change stream, with its cancels" => Source::ChangeStream,
             other => panic!("no source is called {other}"),
         };
         let measured: Vec<String> = strategies.iter().map(|strategy| cell(&release(&[], source, *strategy))).collect();

@@ -19,10 +19,12 @@ pub enum Source {
     Kafka,
     KafkaFromEarliest,
     KafkaCommitted,
+    ChangeStream,
 }
 
 impl Source {
-    const ALL: [Self; 6] = [
+    /// Those that can drain.
+    const DRAINING: [Self; 6] = [
         Self::Subscription,
         Self::SecondSubscription,
         Self::Topic,
@@ -42,22 +44,36 @@ impl Source {
             Self::KafkaCommitted => {
                 json!({ "readBootstrapServerAndTopic": kafka, "enableCommitOffsets": "true", "consumerGroupId": "orders" })
             }
+            Self::ChangeStream => json!({ "spannerChangeStreamName": "orders" }),
         };
         parameters["revision"] = revision.to_string().into();
         parameters
     }
 }
 
-/// Gives half of all histories another source, and lets some releases change it.
-pub fn vary(steps: Vec<Step>, random: &mut Rng) -> Vec<Step> {
-    let any = |random: &mut Rng| Step::Edit(Edit::Read(Source::ALL[random.usize(..Source::ALL.len())]));
-    let mut varied = Vec::from_iter(random.bool().then(|| any(random)));
-    varied.extend((random.u8(..4) > 0).then_some(Step::Edit(Edit::Toggle(Switch::AcceptLoss))));
-    for step in steps {
-        if matches!(step, Step::Edit(Edit::Release(_))) && random.u8(..10) == 0 {
-            varied.push(any(random));
+/// A change stream never drains, so its user asks for every cancel.
+pub const CHANGE_STREAM: [Edit; 3] =
+    [Edit::Read(Source::ChangeStream), Edit::Toggle(Switch::CancelOnDelete), Edit::Toggle(Switch::CancelLateDrain)];
+
+/// Gives a history its source, and lets some releases change it.
+pub fn vary(mut steps: Vec<Step>, random: &mut Rng) -> Vec<Step> {
+    let any = |random: &mut Rng| Step::Edit(Edit::Read(Source::DRAINING[random.usize(..Source::DRAINING.len())]));
+    let mut varied = Vec::from_iter((random.u8(..4) > 0).then_some(Step::Edit(Edit::Toggle(Switch::AcceptLoss))));
+    // A replay is of the subscription that the pipeline reads.
+    if steps.iter().any(|step| matches!(step, Step::Edit(Edit::Use(strategy)) if strategy.seeks())) {
+        varied.extend(steps);
+    } else if random.u8(..8) == 0 {
+        steps
+            .retain(|step| !matches!(step, Step::Edit(Edit::Toggle(Switch::CancelOnDelete | Switch::CancelLateDrain))));
+        varied.extend(CHANGE_STREAM.map(Step::Edit).into_iter().chain(steps));
+    } else {
+        varied.push(any(random));
+        for step in steps {
+            if matches!(step, Step::Edit(Edit::Release(_))) && random.u8(..10) == 0 {
+                varied.push(any(random));
+            }
+            varied.push(step);
         }
-        varied.push(step);
     }
     varied
 }

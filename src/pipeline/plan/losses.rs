@@ -63,7 +63,7 @@ pub fn clauses(outlook: &Outlook, spec: &Spec) -> String {
     let clause = |harm| {
         let what = match harm {
             Harm::Gap => "records that arrive while no job reads are lost",
-            Harm::Rereading => "a new job reads the source from its start again, which gives duplicates",
+            Harm::Rereading => "a new job reads records again that the old one has read, which gives duplicates",
             Harm::Restart => "a new job reads from `startTimestamp`, which repeats or skips records",
             Harm::GatedSwitch => {
                 "the old job reads its backlog first, and what reaches its source after the drain stays there"

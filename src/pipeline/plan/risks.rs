@@ -255,14 +255,14 @@ impl Outlook {
 fn harm(steps: &[Step], Handover { old, new, .. }: Handover) -> Option<Harm> {
     let (_, start) = launch_in(steps)?;
     let beginning = new.beginning_after(old);
-    let leaves_gap = matches!(start, Start::Fresh | Start::AfterDrain);
     let is_gated = steps.iter().any(|step| matches!(step, Step::WatermarkGate(_)));
     match beginning {
-        Beginning::Now if leaves_gap => Some(Harm::Gap),
+        Beginning::Now | Beginning::Launch if start == Start::Fresh => Some(Harm::Gap),
+        Beginning::Now if start == Start::AfterDrain => Some(Harm::Gap),
         _ if !new.shares_stream_with(old) => Some(if is_gated { Harm::GatedSwitch } else { Harm::Switch }),
         _ if start == Start::InPlace => None,
         Beginning::WhereLeft | Beginning::Now => None,
-        Beginning::Earliest => Some(Harm::Rereading),
+        Beginning::Earliest | Beginning::Launch => Some(Harm::Rereading),
         Beginning::StatedTime => Some(Harm::Restart),
     }
 }

@@ -30,8 +30,10 @@ fn inferred(settings: &Settings) -> Option<Source> {
 pub enum Beginning {
     /// The source itself knows what has been read.
     WhereLeft,
-    /// Earlier records are skipped.
+    /// Records from before its workers start are skipped.
     Now,
+    /// Records from before its launch are skipped.
+    Launch,
     /// Every record that the source still has is read.
     Earliest,
     /// A time in the configuration, which may be before or after the last record that was read.
@@ -74,9 +76,8 @@ impl Reading {
                 Beginning::Earliest
             }
             Some(Source::SpannerChangeStream) if value("startTimestamp").is_some() => Beginning::StatedTime,
-            Some(Source::PubsubTopic | Source::Kafka | Source::KafkaCommitted | Source::SpannerChangeStream) => {
-                Beginning::Now
-            }
+            Some(Source::SpannerChangeStream) => Beginning::Launch,
+            Some(Source::PubsubTopic | Source::Kafka | Source::KafkaCommitted) => Beginning::Now,
         };
         let consumer_group = value("consumerGroupId").map(str::to_owned);
         Self { source, stream: infer(settings).map(|clue| clue.value.to_owned()), consumer_group, reset }
