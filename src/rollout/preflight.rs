@@ -20,6 +20,7 @@ use crate::pipeline::state::job::SeenJob;
 use crate::pipeline::state::ownership::{is_green_twin, owner_of};
 use crate::pipeline::state::record::Record;
 use crate::pipeline::values::problem::{Problem, Severity};
+use crate::pipeline::values::time::later;
 
 /// For a plan, whose template may not be written yet.
 pub async fn at_plan(cloud: &Cloud, location: Option<&Location>, spec: &Spec) -> Vec<Problem> {
@@ -75,17 +76,33 @@ pub async fn before_create(
     let mut waiter = cloud.reader();
     waiter.begin(format!("checking what the launch of {} needs", spec.settings.name()));
     let place = Record::new(String::new(), location.project.clone(), location.region.clone(), spec.settings.name());
-    let (name, target, replay, template) = tokio::join!(
+    let (name, target, replay, template, credentials) = tokio::join!(
         taken_name(&waiter, &place, spec, replaced),
         missing_target(&waiter, &place, spec),
         replay_check::before_create(&waiter, location, spec, replaced.map(|replaced| replaced.delete_timeout)),
-        missing_template(&waiter, spec, replaced)
+        missing_template(&waiter, spec, replaced),
+        expiring_credentials(&waiter, replaced)
     );
     // With nothing to stop, what cannot be read yet is left to the apply, which may first grant the access.
     let problem =
         |checked: Result<Option<Problem>>| checked.unwrap_or_else(|failure| replaced.map(|_| *failure.problem));
     let stop = replaced.and_then(|replaced| replaced.stop_obstacle.clone());
-    [name, target].into_iter().filter_map(problem).chain(replay).chain(template).chain(stop).collect()
+    [name, target]
+        .into_iter()
+        .filter_map(problem)
+        .chain(replay)
+        .chain(template)
+        .chain(credentials)
+        .chain(stop)
+        .collect()
+}
+
+/// A destroy cannot tell that a create is to follow it, so only the plan can check this.
+async fn expiring_credentials(waiter: &Waiter<'_>, replaced: Option<&Replaced>) -> Option<Problem> {
+    let timeout = replaced.filter(|replaced| replaced.deletion == Deletion::Drain)?.delete_timeout;
+    let google = &waiter.cloud.google;
+    let expiry = waiter.bound(google.credentials_expire_at()).await.ok()??;
+    (expiry < later(google.now(), timeout)).then(|| problems::credentials_expire(expiry, timeout, "delete"))
 }
 
 async fn missing_template(waiter: &Waiter<'_>, spec: &Spec, replaced: Option<&Replaced>) -> Option<Problem> {

@@ -5,6 +5,7 @@
 use std::time::Duration;
 
 use super::action::Action;
+use super::changes::is_updatable;
 use super::losses;
 use super::planner::{Plan, Resumption};
 use super::risks;
@@ -49,7 +50,7 @@ fn takeover(controls: &Controls, has_target: bool) -> String {
         (false, false) => return String::new(),
     };
     let steps = steps(Action::of_takeover(&controls.strategy, controls.has_named_seek()), controls);
-    let (effects, risks) = (effects(&steps, controls), risks(&steps, controls));
+    let (effects, risks) = (effects(&steps, controls), risks(&steps, controls, false));
     format!("; {holder} is taken over instead, which {effects}, and {}", risks.join(", and "))
 }
 
@@ -108,7 +109,9 @@ fn of_steps(plan: &Plan, record: &Record, spec: &Spec, resumed_at: Option<Step>)
         | Action::Stop => {
             let effects = effects(&steps, controls);
             let comma = if effects.contains(',') && !because.is_empty() { "," } else { "" };
-            let risks = risks(&steps, controls).into_iter().chain(seek_risk(&steps, controls, record));
+            let risks = risks(&steps, controls, can_update_drain(plan, record, spec))
+                .into_iter()
+                .chain(seek_risk(&steps, controls, record));
             format!("{}{comma}{because}; {}.", capitalised(&effects), risks.collect::<Vec<_>>().join(", and "))
         }
     }
@@ -153,7 +156,7 @@ fn effects(steps: &[Step], controls: &Controls) -> String {
     steps.iter().map(effect).collect()
 }
 
-fn risks(steps: &[Step], controls: &Controls) -> Vec<String> {
+fn risks(steps: &[Step], controls: &Controls, can_update_drain: bool) -> Vec<String> {
     let stop_limit = match controls.replacement().and_then(Replacement::limit) {
         Some(limit) if limit.cancels() => format!(
             "the old job is cancelled if it has not drained in {}, which can lose data in flight",
@@ -177,16 +180,24 @@ fn risks(steps: &[Step], controls: &Controls) -> Vec<String> {
         Some(Start::Beside) => vec!["output may hold duplicates"],
     };
     if falls_back || steps.iter().any(|step| matches!(step, Step::AwaitEnd(_))) {
-        risks.extend(late_drain(controls));
+        risks.extend(late_drain(controls, can_update_drain));
     }
     risks.into_iter().map(str::to_owned).collect()
 }
 
-fn late_drain(controls: &Controls) -> Option<&'static str> {
+/// Only the drain of the pipeline's one job, before its successor is launched, can be updated.
+fn can_update_drain(plan: &Plan, record: &Record, spec: &Spec) -> bool {
+    let drains_first = [Action::Create, Action::InPlace, Action::DrainAndLaunch].contains(&plan.action);
+    drains_first && plan.launches() && is_updatable(record, spec)
+}
+
+fn late_drain(controls: &Controls, can_update: bool) -> Option<&'static str> {
     match controls.on_drain_timeout {
         OnDrainTimeout::Fail => None,
         OnDrainTimeout::Cancel => Some("a late drain is cancelled, which can lose data in flight"),
-        OnDrainTimeout::Update => Some("a job whose drain is late is first updated in place to this release"),
+        OnDrainTimeout::Update => {
+            can_update.then_some("a job whose drain is late is first updated in place to this release")
+        }
     }
 }
 
@@ -222,7 +233,9 @@ pub fn conditions(plan: &Plan, record: &Record, spec: &Spec, resumed_at: Option<
         }
     }
     if plan.resumes.is_some() || matches!(plan.action, Action::Create | Action::Replace) {
-        lines.extend(late_drain(controls).map(|words| format!("{}.", capitalised(words))));
+        lines.extend(
+            late_drain(controls, can_update_drain(plan, record, spec)).map(|words| format!("{}.", capitalised(words))),
+        );
     }
     let rolls_back = may_roll_back(plan, controls);
     if rolls_back && start == Some(Start::InPlace) {

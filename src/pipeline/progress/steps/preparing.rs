@@ -10,13 +10,14 @@ use crate::pipeline::progress::course::{Course, Seek};
 use crate::pipeline::progress::decision::{Command, Pace, Wait};
 use crate::pipeline::progress::gates::WATERMARK_AGE;
 use crate::pipeline::progress::observation::{JobSnapshot, Question, Reader, SnapshotProgress};
+use crate::pipeline::progress::problems;
 use crate::pipeline::progress::replay;
 use crate::pipeline::progress::seek_check::SeekCheck;
 use crate::pipeline::progress::view::{Flow, View, known, overtaken, refuse, run, wait};
 use crate::pipeline::state::job::JobState;
 use crate::pipeline::values::duration::{HOUR, show};
 use crate::pipeline::values::problem::Problem;
-use crate::pipeline::values::time::{earlier, later, show_time};
+use crate::pipeline::values::time::{earlier, later};
 
 pub fn validate(view: View, course: &Course) -> Flow {
     let leaves_gap = course.start() == Some(Start::Fresh) && course.steps.contains(&Step::Drain(Side::Old));
@@ -41,16 +42,7 @@ fn check_credentials(view: View) -> Flow {
     let timeout = view.controls.update_timeout;
     let expiry = known(view.seen.facts.credential_expiry, || Question::CredentialExpiry)?;
     let Some(expiry) = expiry.filter(|expiry| *expiry < later(view.seen.now, timeout)) else { return Continue(()) };
-    refuse(
-        Problem::error("", "The credentials may expire during the drain")
-            .cause(format!(
-                "They cannot be renewed after {}, and the drain may take {}. No new job could then be launched, so \
-                 nothing was stopped.",
-                show_time(expiry),
-                show(timeout)
-            ))
-            .fix("Use credentials that last longer or renew themselves, or lower `timeouts.update` if the drain is short."),
-    )
+    refuse(problems::credentials_expire(expiry, timeout, "update"))
 }
 
 fn seek_check<'a>(view: View<'a>, course: &Course, seek: &'a Seek) -> Flow<SeekCheck<'a>> {
