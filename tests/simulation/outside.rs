@@ -10,7 +10,7 @@ use terraform_provider_dataflow::emulator::{Act, Emulator, JobReport, OutsideLau
 
 use crate::config::{PROJECT, REGIONS, SUBSCRIPTION};
 use crate::jobs::is_pipeline;
-use crate::sources::SECOND_SUBSCRIPTION;
+use crate::sources::TOPIC;
 use crate::templates::{Bucket, Template};
 
 #[derive(Clone, Copy, Debug)]
@@ -108,14 +108,18 @@ impl Outside {
         self.emulator.launch_outside(launch).ok()
     }
 
-    /// A backlog that is a week old cannot be kept in a snapshot, so then the topic's other subscription is used.
+    /// A backlog that is a week old cannot be kept in a snapshot, so then a new subscription of the topic is used.
     pub fn snapshot_subscription(&self, name: &str) {
-        let is_taken = |subscription| {
+        let is_taken = |subscription: &str| {
             let body = json!({ "subscription": subscription }).to_string();
             let request = http::Request::put(format!("/v1/{name}")).header("content-type", "application/json");
             let answer = self.emulator.handle(request.body(body.into()).unwrap()).now_or_never().flatten();
             answer.is_some_and(|answer| answer.status().is_success())
         };
-        assert!(is_taken(SUBSCRIPTION) || is_taken(SECOND_SUBSCRIPTION), "no snapshot {name}");
+        if !is_taken(SUBSCRIPTION) {
+            let fresh = name.replace("/snapshots/", "/subscriptions/");
+            self.emulator.put_subscription(&fresh, TOPIC);
+            assert!(is_taken(&fresh), "no snapshot {name}");
+        }
     }
 }
