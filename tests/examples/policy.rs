@@ -57,6 +57,7 @@ fn assert_verdicts(world: &World, cases: &[Case]) {
 fn a_create_is_refused_if_it_may_take_over_in_parallel_or_replay() {
     let world = World::new();
     world.retain_all_messages();
+    world.outside_job("legacy", &template(Kind::Flex, "v1"), json!({}));
     let listed = |entries: &[&str]| format!("additional_experiments = {entries:?}");
     let upsert = ["create_or_update_job", "update_strategy_parallel_job_update", OVERLAP];
     let cases = [

@@ -25,6 +25,6 @@ fn a_risk_that_only_the_old_instance_shows_leaves_the_risks_unknown() {
     world.job(Kind::Flex, "on_delete = \"cancel\"").apply().ok();
     let plan = world.job(Kind::Flex, "name = \"invoices\"").plan();
     assert!(plan.is_unknown("rollout_risks"));
-    plan.says("risks more than its configuration shows").says("`data_loss`");
+    plan.says("It risks `data_loss`");
     plan.apply().ok();
 }

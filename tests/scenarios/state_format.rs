@@ -29,6 +29,8 @@ fn assert_keeps(now: &Value, saved: &Value, path: &str) {
         Value::Object(members) => {
             members.iter().for_each(|(name, member)| assert_keeps(&now[name], member, &format!("{path}.{name}")));
         }
+        // A block may have gained arguments.
+        Value::Array(blocks) if blocks.len() == 1 && blocks[0].is_object() => assert_keeps(&now[0], &blocks[0], path),
         _ => assert_eq!(now, saved, "{path}"),
     }
 }

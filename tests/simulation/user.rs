@@ -149,6 +149,9 @@ impl World {
         if errors.contains("on_incompatible") && errors.contains("needs a drain") {
             self.edit(Edit::Use(Strategy::InPlaceOrDrain));
         }
+        if errors.contains("work off its backlog") {
+            self.edit(Edit::Use(Strategy::DrainAndLaunch));
+        }
         if errors.contains("accept_data_loss") {
             self.count("losses accepted");
             self.config.set(Switch::AcceptLoss, true);

@@ -16,7 +16,9 @@ impl Case<'_> {
         let essence = |job: &JobReport| {
             let (launch, config, has_engine) =
                 (&job.launch, &self.books.launches[&job.id].config, job.effective.streaming_engine);
-            let parameters = (launch.parameters["revision"].clone(), launch.parameters.len());
+            // Only an update names the metadata table, whatever the configuration says.
+            let names = launch.parameters.keys().filter(|name| *name != "spannerMetadataTableName");
+            let parameters = (launch.parameters["revision"].clone(), names.count());
             let template = (launch.template.clone(), config.has(Switch::Redeploy).then(|| self.bucket.build_of(job)));
             let workers = (!has_engine).then(|| launch.environment["maxWorkers"].clone());
             let place = (pipeline_name(job).to_owned(), job.region.clone());

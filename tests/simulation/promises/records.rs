@@ -9,7 +9,7 @@ use terraform_provider_dataflow::emulator::{JobReport, Records, State, Time};
 
 use crate::Verdict;
 use crate::config::{NAMES, Switch};
-use crate::jobs::is_pipeline;
+use crate::jobs::{created, is_pipeline};
 use crate::terraform::{Change, Plan};
 use crate::world::World;
 
@@ -54,7 +54,9 @@ impl World {
         let Some(now) = self.calm(&jobs) else { return Ok(()) };
         let named = std::mem::take(&mut self.accounts.named);
         let verdict = match self.accounts.last_calm.take() {
-            Some(before) if !was_struck(&before, &now, &jobs) => self.compare(&before, &now, &jobs, &named),
+            Some(before) if !was_struck(&before, &now, &jobs) && !self.took_over_another_source(&before, &jobs) => {
+                self.compare(&before, &now, &jobs, &named)
+            }
             _ => Ok(()),
         };
         self.accounts.last_calm = Some(now);
@@ -75,6 +77,17 @@ impl World {
         }
         let records = self.emulator.records_of(&NAMES).filter(|it| it.pauses.iter().all(|pause| pause.end < at))?;
         Some(Calm { at, job: job.id.clone(), records, outside_faults: self.outside.faults() })
+    }
+
+    /// A plan cannot see what a job outside its state reads, and assumes that a takeover keeps the source.
+    fn took_over_another_source(&self, since: &Calm, jobs: &[JobReport]) -> bool {
+        let source = |id: &String| self.books.launches.get(id).map(|launch| launch.config.source);
+        jobs.iter().filter(|job| created(job) >= since.at).any(|job| {
+            let old = job.target.as_ref().and_then(source).zip(job.target.as_ref());
+            old.zip(source(&job.id)).is_some_and(|((old_source, old), new_source)| {
+                old_source != new_source && self.books.owner_of(old) != self.books.owner_of(&job.id)
+            })
+        })
     }
 
     fn compare(&mut self, before: &Calm, now: &Calm, jobs: &[JobReport], named: &BTreeSet<&str>) -> Verdict {

@@ -7,6 +7,7 @@ use crate::Verdict;
 use crate::books::{Ending, Review};
 use crate::config::{Strategy, Switch};
 use crate::jobs::{created, fails_gate, has_settings, is_live, state_at, was_live};
+use crate::sources::Source;
 
 impl Case<'_> {
     fn may_cancel(&self) -> bool {
@@ -64,8 +65,8 @@ impl Case<'_> {
                 && self.jobs.iter().all(|other| other.id == new.id || other.target.as_ref() != Some(&old.id))
         };
         let Some(old) = old.filter(is_sound) else { return Ok(()) };
-        let was_spared =
-            new.entered(State::Draining).is_some_and(|time| was_live(old, time)) && self.stops_of(old).is_empty();
+        let stop = if config.source == Source::ChangeStream { State::Cancelling } else { State::Draining };
+        let was_spared = new.entered(stop).is_some_and(|time| was_live(old, time)) && self.stops_of(old).is_empty();
         require!(was_spared, "a failed gate did not drain the new job and spare the old one: {}", new.id);
         let later = self.launched().find(|job| created(job) > created(new));
         require!(later.is_none(), "a failed gate launched a job while the old one ran: after {}", new.id);
