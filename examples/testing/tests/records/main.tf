@@ -1,5 +1,12 @@
 # Asks the emulator what has become of a pipeline's records.
 
+# OpenTofu hands a test file's provider block to each helper, which must then know the provider's address.
+terraform {
+  required_providers {
+    dataflow = { source = "terraform.local/local/dataflow" }
+  }
+}
+
 variable "pipeline" {
   description = "The job's name."
   type        = string
