@@ -8,8 +8,9 @@ use super::source::{self, Beginning, Reading};
 use super::steps::{Side, Start, Step, launch_in, steps};
 use crate::pipeline::config::controls::{Controls, OnDrainTimeout, Strategy};
 use crate::pipeline::config::experiments::Replacement;
-use crate::pipeline::config::spec::Spec;
-use crate::pipeline::state::record::{Record, Role};
+use crate::pipeline::config::spec::{SECRET_PARAMETERS, Spec};
+use crate::pipeline::job::settings::PARAMETERS;
+use crate::pipeline::state::record::{Record, Role, Trust};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Risk {
@@ -94,6 +95,12 @@ pub fn of_update(plan: &Plan, record: &Record, spec: &Spec) -> Outlook {
     }
     if steps(plan.action, controls).contains(&Step::Seek) {
         outlook.add_seek(controls, record.used_replay());
+    }
+    // An imported job's parameters are not stored, so the one that changes may be its source.
+    let changes_parameters = [PARAMETERS, SECRET_PARAMETERS].iter().any(|name| plan.causes.contains(*name));
+    if record.trust == Trust::ReadBack && new.source.is_some() && (changes_parameters || plan.action == Action::Create)
+    {
+        outlook.risks.extend([Risk::DataLoss, Risk::Duplicates]);
     }
     if plan.action == Action::InPlace && spec.transform_names.values().any(String::is_empty) {
         outlook.risks.insert(Risk::StateLoss);

@@ -20,6 +20,8 @@ const RETENTION: f64 = 7.0 * 86_400.0;
 #[derive(Default)]
 pub struct Accounts {
     last_calm: Option<Calm>,
+    /// When an apply last stopped early. What it had asked for may only just have begun.
+    pub cut_short: Option<Time>,
     named: BTreeSet<&'static str>,
     /// Struck from every plan, to show that the check can fail.
     pub overlooked: Option<&'static str>,
@@ -70,8 +72,11 @@ impl World {
         let is_due_to_end =
             jobs.iter().any(|new| new.target.as_ref() == Some(&job.id) && new.role.ends_with("replace"));
         // What a start or a failure does to the records is counted once its second is over.
-        let last_change =
-            jobs.iter().filter_map(|job| job.entered(State::Failed)).fold(job.processing_since?, Time::max);
+        let last_change = jobs
+            .iter()
+            .filter_map(|job| job.entered(State::Failed))
+            .chain(self.accounts.cut_short)
+            .fold(job.processing_since?, Time::max);
         if is_due_to_end || !self.state.deposed.is_empty() || last_change.after(1.0) >= at {
             return None;
         }

@@ -23,6 +23,9 @@ impl World {
         self.state = plan.state.clone();
         let process = self.start_process(mishaps);
         let result = super::unless_broken(self.carry_out(&process, &plan).await)?;
+        if result.is_err() {
+            self.accounts.cut_short = Some(self.emulator.now());
+        }
         if self.state.current.is_none() {
             self.books.used_target = None;
         }
