@@ -262,7 +262,9 @@ impl Outlook {
 fn harm(steps: &[Step], Handover { old, new, .. }: Handover) -> Option<Harm> {
     let (_, start) = launch_in(steps)?;
     let beginning = new.beginning_after(old);
-    let is_gated = steps.iter().any(|step| matches!(step, Step::WatermarkGate(_)));
+    // The gate saves the old stream's backlog, and not that of a new stream whose past the job skips.
+    let reads_backlog = matches!(beginning, Beginning::WhereLeft | Beginning::Earliest);
+    let is_gated = reads_backlog && steps.iter().any(|step| matches!(step, Step::WatermarkGate(_)));
     match beginning {
         Beginning::Now | Beginning::Launch if start == Start::Fresh => Some(Harm::Gap),
         Beginning::Now if start == Start::AfterDrain => Some(Harm::Gap),
