@@ -8,8 +8,9 @@ use super::source::{self, Beginning, Reading};
 use super::steps::{Side, Start, Step, launch_in, steps};
 use crate::pipeline::config::controls::{Controls, OnDrainTimeout, Strategy};
 use crate::pipeline::config::experiments::Replacement;
-use crate::pipeline::config::spec::Spec;
-use crate::pipeline::state::record::{Record, Role};
+use crate::pipeline::config::spec::{SECRET_PARAMETERS, Spec};
+use crate::pipeline::job::settings::PARAMETERS;
+use crate::pipeline::state::record::{Record, Role, Trust};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Risk {
@@ -94,6 +95,12 @@ pub fn of_update(plan: &Plan, record: &Record, spec: &Spec) -> Outlook {
     }
     if steps(plan.action, controls).contains(&Step::Seek) {
         outlook.add_seek(controls, record.used_replay());
+    }
+    // An imported job's parameters are not stored, so the one that changes may be its source.
+    let changes_parameters = [PARAMETERS, SECRET_PARAMETERS].iter().any(|name| plan.causes.contains(*name));
+    if record.trust == Trust::ReadBack && new.source.is_some() && (changes_parameters || plan.action == Action::Create)
+    {
+        outlook.risks.extend([Risk::DataLoss, Risk::Duplicates]);
     }
     if plan.action == Action::InPlace && spec.transform_names.values().any(String::is_empty) {
         outlook.risks.insert(Risk::StateLoss);
@@ -255,14 +262,16 @@ impl Outlook {
 fn harm(steps: &[Step], Handover { old, new, .. }: Handover) -> Option<Harm> {
     let (_, start) = launch_in(steps)?;
     let beginning = new.beginning_after(old);
-    let leaves_gap = matches!(start, Start::Fresh | Start::AfterDrain);
-    let is_gated = steps.iter().any(|step| matches!(step, Step::WatermarkGate(_)));
+    // The gate saves the old stream's backlog, and not that of a new stream whose past the job skips.
+    let reads_backlog = matches!(beginning, Beginning::WhereLeft | Beginning::Earliest);
+    let is_gated = reads_backlog && steps.iter().any(|step| matches!(step, Step::WatermarkGate(_)));
     match beginning {
-        Beginning::Now if leaves_gap => Some(Harm::Gap),
+        Beginning::Now | Beginning::Launch if start == Start::Fresh => Some(Harm::Gap),
+        Beginning::Now if start == Start::AfterDrain => Some(Harm::Gap),
         _ if !new.shares_stream_with(old) => Some(if is_gated { Harm::GatedSwitch } else { Harm::Switch }),
         _ if start == Start::InPlace => None,
         Beginning::WhereLeft | Beginning::Now => None,
-        Beginning::Earliest => Some(Harm::Rereading),
+        Beginning::Earliest | Beginning::Launch => Some(Harm::Rereading),
         Beginning::StatedTime => Some(Harm::Restart),
     }
 }

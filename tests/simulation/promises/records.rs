@@ -9,7 +9,7 @@ use terraform_provider_dataflow::emulator::{JobReport, Records, State, Time};
 
 use crate::Verdict;
 use crate::config::{NAMES, Switch};
-use crate::jobs::is_pipeline;
+use crate::jobs::{created, is_pipeline};
 use crate::terraform::{Change, Plan};
 use crate::world::World;
 
@@ -20,6 +20,8 @@ const RETENTION: f64 = 7.0 * 86_400.0;
 #[derive(Default)]
 pub struct Accounts {
     last_calm: Option<Calm>,
+    /// When an apply last stopped early. What it had asked for may only just have begun.
+    pub cut_short: Option<Time>,
     named: BTreeSet<&'static str>,
     /// Struck from every plan, to show that the check can fail.
     pub overlooked: Option<&'static str>,
@@ -54,7 +56,9 @@ impl World {
         let Some(now) = self.calm(&jobs) else { return Ok(()) };
         let named = std::mem::take(&mut self.accounts.named);
         let verdict = match self.accounts.last_calm.take() {
-            Some(before) if !was_struck(&before, &now, &jobs) => self.compare(&before, &now, &jobs, &named),
+            Some(before) if !was_struck(&before, &now, &jobs) && !self.took_over_another_source(&before, &jobs) => {
+                self.compare(&before, &now, &jobs, &named)
+            }
             _ => Ok(()),
         };
         self.accounts.last_calm = Some(now);
@@ -68,13 +72,27 @@ impl World {
         let is_due_to_end =
             jobs.iter().any(|new| new.target.as_ref() == Some(&job.id) && new.role.ends_with("replace"));
         // What a start or a failure does to the records is counted once its second is over.
-        let last_change =
-            jobs.iter().filter_map(|job| job.entered(State::Failed)).fold(job.processing_since?, Time::max);
+        let last_change = jobs
+            .iter()
+            .filter_map(|job| job.entered(State::Failed))
+            .chain(self.accounts.cut_short)
+            .fold(job.processing_since?, Time::max);
         if is_due_to_end || !self.state.deposed.is_empty() || last_change.after(1.0) >= at {
             return None;
         }
         let records = self.emulator.records_of(&NAMES).filter(|it| it.pauses.iter().all(|pause| pause.end < at))?;
         Some(Calm { at, job: job.id.clone(), records, outside_faults: self.outside.faults() })
+    }
+
+    /// A plan cannot see what a job outside its state reads, and assumes that a takeover keeps the source.
+    fn took_over_another_source(&self, since: &Calm, jobs: &[JobReport]) -> bool {
+        let source = |id: &String| self.books.launches.get(id).map(|launch| launch.config.source);
+        jobs.iter().filter(|job| created(job) >= since.at).any(|job| {
+            let old = job.target.as_ref().and_then(source).zip(job.target.as_ref());
+            old.zip(source(&job.id)).is_some_and(|((old_source, old), new_source)| {
+                old_source != new_source && self.books.owner_of(old) != self.books.owner_of(&job.id)
+            })
+        })
     }
 
     fn compare(&mut self, before: &Calm, now: &Calm, jobs: &[JobReport], named: &BTreeSet<&str>) -> Verdict {
