@@ -24,11 +24,11 @@ pub async fn before_update(cloud: &Cloud, plan: &Plan, record: &Record, spec: &S
     };
     let (mut waiter, project) = (cloud.reader(), &record.project);
     waiter.begin(format!("checking the replay of {}", replay.subscription));
-    let seek = match record.job.id.as_ref().filter(|_| plan.action == Action::DrainAndLaunch) {
+    let drained = record.job.id.as_ref().filter(|_| plan.action == Action::DrainAndLaunch);
+    let is_first_launch = plan.action == Action::Create && replay.mark().as_ref() != record.used_replay();
+    let seek = match drained {
         Some(job) => Ok(replay::due_seek(project, replay, job, record.used_replay())),
-        None if plan.action == Action::Create && replay.mark().as_ref() != record.used_replay() => {
-            unused_seek(&waiter, &jobs::location(record), spec).await
-        }
+        None if is_first_launch => unused_seek(&waiter, &jobs::location(record), spec).await,
         None => Ok(None),
     };
     let has_job_to_stop = !matches!(record.job.status, Status::Ended | Status::Gone);
