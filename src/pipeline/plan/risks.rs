@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::action::Action;
+use super::changes::UNFINISHED_ROLLOUT;
 use super::planner::Plan;
 use super::source::{self, Beginning, Reading};
 use super::steps::{Side, Start, Step, launch_in, steps};
@@ -96,10 +97,10 @@ pub fn of_update(plan: &Plan, record: &Record, spec: &Spec) -> Outlook {
     if steps(plan.action, controls).contains(&Step::Seek) {
         outlook.add_seek(controls, record.used_replay());
     }
-    // An imported job's parameters are not stored, so the one that changes may be its source.
+    // The parameters of an imported job, or of an unfinished rollout's, are not stored, so its source may be another.
     let changes_parameters = [PARAMETERS, SECRET_PARAMETERS].iter().any(|name| plan.causes.contains(*name));
-    if record.trust == Trust::ReadBack && new.source.is_some() && (changes_parameters || plan.action == Action::Create)
-    {
+    let leaves_import = record.trust == Trust::ReadBack && (changes_parameters || plan.action == Action::Create);
+    if new.source.is_some() && (leaves_import || plan.causes.contains(UNFINISHED_ROLLOUT)) {
         outlook.risks.extend([Risk::DataLoss, Risk::Duplicates]);
     }
     if plan.action == Action::InPlace && spec.transform_names.values().any(String::is_empty) {
