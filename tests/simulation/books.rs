@@ -146,8 +146,8 @@ impl Books {
                 self.claims.extend(job.target.clone().map(|target| (before.owner, target)));
             }
         }
-        // With a named replay target, the provider drains the name's holder itself, to seek before the launch.
-        if config.has(Switch::Upsert) && config.replay_target().is_some() {
+        // Before the launch, the provider takes a snapshot of the name's holder, or drains it in order to seek.
+        if config.has(Switch::Upsert) && (config.has(Switch::Snapshot) || config.replay_target().is_some()) {
             let holds_name = |job: &&JobReport| job.name == config.name && job.region == config.region;
             let holders = jobs.iter().enumerate().filter(|(at, job)| {
                 holds_name(job) && before.jobs.get(*at).is_none_or(|earlier| !earlier.state.is_terminal())

@@ -50,5 +50,6 @@ pub fn fails_gate(job: &JobReport, config: &Config) -> bool {
 }
 
 pub fn drains_for_ever(job: &JobReport) -> bool {
-    job.state == State::Draining && Template::of(job) == Template::NeverDrains
+    let reads_change_stream = job.launch.parameters.contains_key("spannerChangeStreamName");
+    job.state == State::Draining && (reads_change_stream || Template::of(job) == Template::NeverDrains)
 }

@@ -1,7 +1,7 @@
 //! The templates in Cloud Storage, and which build of them each job ran.
 
 use serde_json::json;
-use terraform_provider_dataflow::emulator::{Emulator, JobReport, SampleTemplate, Time};
+use terraform_provider_dataflow::emulator::{Emulator, JobReport, SampleTemplate, State, Time};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Template {
@@ -73,6 +73,14 @@ impl Bucket {
 
     pub fn was_overwritten(&self, job: &JobReport) -> bool {
         self.build_of(job) != self.newest_build()
+    }
+
+    /// Whether the job's build was written as it was launched, and overwritten before it ran. No read can have seen it.
+    pub fn was_fleeting(&self, job: &JobReport) -> bool {
+        let (build, launched) = (self.build_of(job), job.history[0].time);
+        let (written, replaced) = (self.overwrites[..build].last(), self.overwrites.get(build));
+        let is_before_first_look = |time: &Time| job.entered(State::Running).is_none_or(|ran| *time <= ran.after(15.0));
+        written.is_some_and(|time| *time >= launched.before(1.0)) && replaced.is_some_and(is_before_first_look)
     }
 
     pub fn build_of(&self, job: &JobReport) -> usize {

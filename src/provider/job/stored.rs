@@ -97,7 +97,9 @@ impl Stored {
                 Some(_) => record.runs(&attempt.settings),
                 // Settings that did not change say nothing of the other arguments, so there must be a new job too.
                 None => {
-                    let has_new_job = text(&change.before, "job_id") != record.job.id.as_deref();
+                    let has_new_job = text(&change.before, "job_id") != record.job.id.as_deref()
+                        && record.deployed_job == record.job.id
+                        && record.outside_job != record.job.id;
                     has_new_job && record.deployed == attempt.settings && !record.job.status.is_over()
                 }
             };

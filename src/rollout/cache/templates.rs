@@ -31,9 +31,11 @@ impl Templates {
         tokio::time::timeout(PATIENCE, templates::hash(&self.google, path)).await.ok()?.ok()?
     }
 
+    /// Cloud Storage tells the time to the millisecond.
     pub async fn hash_if_written_by(&self, path: &str, time: jiff::Timestamp) -> Option<String> {
         let object = tokio::time::timeout(PATIENCE, self.google.object_info(path)).await.ok()?.ok()?;
-        templates::hash_of(&object).filter(|_| object.written.is_some_and(|written| written <= time))
+        templates::hash_of(&object)
+            .filter(|_| object.written.is_some_and(|written| written.as_millisecond() <= time.as_millisecond()))
     }
 
     /// `None` if Cloud Storage gave no answer in time.

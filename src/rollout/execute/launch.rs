@@ -104,7 +104,12 @@ pub async fn launch(operation: &mut Operation<'_>) -> Result<Sent> {
     let answer = {
         let mut answer = std::pin::pin!(google.launch(location, &launch));
         match waiter.bound(&mut answer).await {
-            Err(failure) => Ok(tokio::time::timeout(GRACE, answer).await.ok().and_then(Result::ok).ok_or(failure)?),
+            Err(failure) => {
+                let late = tokio::time::timeout(GRACE, answer).await.ok().and_then(Result::ok);
+                // A request that was held up on its way can have arrived only now.
+                record.unclear_launch_at = Some(google.now());
+                Ok(late.ok_or(failure)?)
+            }
             Ok(answer) => answer,
         }
     };

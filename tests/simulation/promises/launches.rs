@@ -45,7 +45,10 @@ impl Case<'_> {
                     && !(never_ran || self.was_unlisted(other, created(job)) || self.was_anonymous(other, job))
             };
             let Some(newest) = self.ours().rfind(is_rival) else { continue };
-            let is_repeat = !newest.launched_outside && self.is_same_launch(job, newest);
+            // The simulated secret differs in each command, and only the first plan after an import compares it.
+            let has_new_secret =
+                review.config.has(Switch::Secret) && self.before.prior.text("rollout_action").is_none();
+            let is_repeat = !newest.launched_outside && !has_new_secret && self.is_same_launch(job, newest);
             require!(!is_repeat, "a change was launched again: {} after {}", job.id, newest.id);
             let is_beside = job.role == "create" && review.config.strategy != Strategy::BlueGreen;
             require!(!is_beside, "the pipeline was doubled: {} beside {}", job.id, newest.id);

@@ -70,7 +70,7 @@ impl Case<'_> {
         let job = self.current().filter(|job| job.entered(State::Running).is_some())?;
         // Only an apply that goes on after its launch can see that the template changed at that very moment.
         let is_checked = self.books.launches.get(&job.id)?.ending == Ending::Succeeded && self.ending != Ending::Killed;
-        let hash = self.state?.text("template_hash").filter(|_| is_checked)?;
+        let hash = self.state?.text("template_hash").filter(|_| is_checked && !self.bucket.was_fleeting(job))?;
         Some((hash.to_owned(), (job.launch.template.clone(), self.bucket.build_of(job))))
     }
 

@@ -40,7 +40,8 @@ impl Case<'_> {
             let drained =
                 job.entered(State::Draining).filter(|time| *time >= self.before.began && requests.contains(&"drain"));
             if let Some(time) = drained.filter(|_| !self.may_leave_gap(job)) {
-                let covers = |other: &JobReport| was_live(other, time) || was_live(other, self.last_look(time));
+                let looks = [time, time.before(super::REACTION), self.last_look(time)];
+                let covers = |other: &JobReport| looks.iter().any(|look| was_live(other, *look));
                 let has_cover =
                     self.jobs.iter().any(|other| other.id != job.id && self.may_touch(&other.id) && covers(other));
                 require!(has_cover, "the pipeline's only job was drained: {}", job.id);

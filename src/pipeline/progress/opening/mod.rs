@@ -10,7 +10,7 @@ use super::decision::{Pace, Wait};
 use super::observation::Question;
 use super::request::Handover;
 use super::rollout::Purpose;
-use super::steps::{await_clarity, await_end, await_start, drain_leftovers};
+use super::steps::{await_clarity, await_end, await_start, drain_leftovers, way_out};
 use super::view::{Flow, View, known, read, refuse, wait};
 use super::{problems, replay};
 use crate::pipeline::config::controls::Strategy;
@@ -119,11 +119,12 @@ fn clear_the_way(view: View) -> Flow {
     await_end(view, record.others.iter().filter(|it| it.status.is_over()).map(|it| &it.id).filter(is_ours_to_drain))?;
     let Some(other) = record.others.first() else { return Continue(()) };
     let why = format!("waiting for job {}, which an earlier rollout replaced, to end", other.id);
-    let advice = match overlapped_job(record) {
-        Some(_) => "To go back to that job at once, revert the configuration and apply.",
-        None => "",
+    let advice = match (overlapped_job(record), view.seen.job(&other.id)) {
+        (Some(_), _) => "To go back to that job at once, revert the configuration and apply.".to_owned(),
+        (None, Some(job)) if job.status == Status::Stopping => way_out(view, job),
+        (None, _) => String::new(),
     };
-    wait(Wait { advice: advice.to_owned(), ..Wait::new(Pace::Steady, why) })
+    wait(Wait { advice, ..Wait::new(Pace::Steady, why) })
 }
 
 fn warn_if_ended_since_plan(view: View) -> Flow {

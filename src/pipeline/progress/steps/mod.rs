@@ -11,7 +11,7 @@ use std::ops::ControlFlow::Continue;
 
 pub use launching::await_clarity;
 pub use running::await_start;
-pub use stopping::{await_end, cancel_late_drains, drain_leftovers, on_late_drain};
+pub use stopping::{await_end, cancel_late_drains, drain_leftovers, on_late_drain, way_out};
 
 use super::course::Course;
 use super::rollout::Stop;

@@ -178,7 +178,7 @@ fn can_update(view: View, job: &str) -> bool {
 }
 
 /// What to do about a job that does not end.
-fn way_out(view: View, job: &SeenJob) -> String {
+pub fn way_out(view: View, job: &SeenJob) -> String {
     let cancel = format!(
         "gcloud dataflow jobs cancel {} --project={} --region={}",
         job.id, view.record.project, view.record.region
