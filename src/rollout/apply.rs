@@ -7,7 +7,7 @@ use super::execute::random_id;
 use super::failure::{Outcome, Result};
 use super::read::jobs;
 use crate::google::{JobFilter, Location};
-use crate::pipeline::config::controls::Deletion;
+use crate::pipeline::config::controls::{Deletion, Replay};
 use crate::pipeline::config::spec::Spec;
 use crate::pipeline::plan::action::Action;
 use crate::pipeline::plan::{cautions, planner};
@@ -31,6 +31,9 @@ pub async fn create(cloud: &Cloud, location: Location, spec: &Spec) -> (Record, 
             (adopted, outcome)
         }
         Ok(None) => {
+            if let Some(mark) = spec.controls.replay().and_then(Replay::mark) {
+                record.replayed = cloud.used_replays.lock().await.get(&mark).cloned();
+            }
             let rollout = Rollout::release(&record, spec.clone());
             let outcome = drive(cloud, &mut record, rollout, spec.controls.create_timeout).await;
             (record, outcome)
@@ -72,6 +75,7 @@ pub async fn update(cloud: &Cloud, record: &mut Record, spec: &Spec) -> Outcome 
 
 /// `spec` is the one in state.
 pub async fn destroy(cloud: &Cloud, record: &mut Record, spec: &Spec) -> Outcome {
+    cloud.used_replays.lock().await.extend(record.used_replay().cloned());
     match spec.controls.deletion {
         Deletion::Abandon => return Outcome::default(),
         Deletion::Prevent => return cautions::prevented(&record.job.name).into(),

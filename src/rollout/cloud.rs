@@ -1,5 +1,8 @@
 //! What every operation in one plugin process shares.
 
+use std::collections::BTreeSet;
+
+use tokio::sync::Mutex;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -17,6 +20,8 @@ pub struct Cloud {
     pub(super) regions: Regions,
     pub(super) limits: Limits,
     pub(super) templates: Templates,
+    /// The replay targets that destroyed instances had used. Terraform hands nothing of theirs to a replacement.
+    pub(super) used_replays: Mutex<BTreeSet<String>>,
 }
 
 impl Cloud {
@@ -26,6 +31,7 @@ impl Cloud {
             regions: Regions::new(google.clone(), stop.clone()),
             limits: Limits::new(google.clone()),
             templates: Templates::new(google.clone()),
+            used_replays: Mutex::default(),
             google,
             stop,
         }

@@ -63,6 +63,7 @@ impl Driver<'_> {
                 Next::Begin(course) => {
                     if course.is_resumed {
                         operation.waiter.commit();
+                        operation.seen.lasting.has_searched_region = false;
                     }
                     // A job that is taken over by its id is under none of the names that were read.
                     if course.old.as_ref().is_some_and(|old| operation.seen.job(old).is_none()) {

@@ -45,6 +45,9 @@ pub struct Review {
     pub planned: Attributes,
 }
 
+/// Seconds for which Dataflow remembers a job that has ended.
+const HISTORY: f64 = 30.0 * 86_400.0;
+
 /// How things stood before a call.
 pub struct Watch {
     pub call: Call,
@@ -204,6 +207,15 @@ impl World {
                 books.owners.insert(job.id.clone(), nobody);
                 books.orphans.insert(nobody);
             }
+        }
+        // With no state, only the labels of a job in Dataflow's history say that a replay target has been used.
+        let has_expired = |job: &JobReport| {
+            job.state.is_terminal()
+                && job.history.last().is_some_and(|end| end.time.after(HISTORY) < self.emulator.now())
+        };
+        let is_first = call == Call::Create && review.as_ref().is_some_and(|review| !review.follows_destroy);
+        if is_first && jobs.iter().filter(|job| !job.launched_outside).all(has_expired) {
+            books.used_target = None;
         }
         Watch { call, owner, prior, review, began: self.emulator.now(), jobs }
     }

@@ -75,12 +75,13 @@ impl Bucket {
         self.build_of(job) != self.newest_build()
     }
 
-    /// Whether the job's build was written as it was launched, and overwritten before it ran. No read can have seen it.
-    pub fn was_fleeting(&self, job: &JobReport) -> bool {
+    /// Whether the job's build was written as it was launched, and then overwritten or out of reach.
+    pub fn was_unseen(&self, job: &JobReport, had_outage: bool) -> bool {
         let (build, launched) = (self.build_of(job), job.history[0].time);
         let (written, replaced) = (self.overwrites[..build].last(), self.overwrites.get(build));
         let is_before_first_look = |time: &Time| job.entered(State::Running).is_none_or(|ran| *time <= ran.after(15.0));
-        written.is_some_and(|time| *time >= launched.before(1.0)) && replaced.is_some_and(is_before_first_look)
+        written.is_some_and(|time| *time >= launched.before(1.0))
+            && (had_outage || replaced.is_some_and(is_before_first_look))
     }
 
     pub fn build_of(&self, job: &JobReport) -> usize {

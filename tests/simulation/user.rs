@@ -32,6 +32,10 @@ impl World {
                 return Ok(());
             }
         }
+        // A killed run records no verdict, so the next one tries a bad release again.
+        if matches!(cut, Event::Kill(_)) && self.config.template != Template::Good {
+            return Ok(());
+        }
         Err(format!("a runner that is cut off never gets through: after {LONGEST_ROLLOUT} s"))
     }
 

@@ -133,7 +133,9 @@ fn resume_or_abort(record: &Record, spec: &Spec, unknowns: Unknowns, current_dif
     let is_reverted = match record.unfinished.is_some() && record.deployed_job.as_ref() == Some(&old.id) {
         true => {
             let job = Current { id: Some(old.id.clone()), ..Current::default() };
-            let before = Record { job, unfinished: None, ..record.clone() };
+            let mut before = Record { job, unfinished: None, ..record.clone() };
+            // An outside rescale of the old job is no reason to give it up.
+            before.drift.retain(|key, _| !is_in_flight(key));
             !needs_launch(&changes(&before, spec, unknowns))
         }
         false => is_wanted(old),

@@ -83,9 +83,11 @@ impl Stored {
 
     /// Notes that the change has been made. While the old job still works, it takes over again if the new one dies.
     pub fn finish(&mut self, prior: Object, planned: Object, settings: Settings) {
+        let old_job = overlapped_job(&self.record).map(|old| old.id.clone());
+        let is_of_old_job = |state: &Object| old_job.is_some() && text(state, "job_id") == old_job.as_deref();
+        self.change.take_if(|_| is_of_old_job(&prior));
         self.leave_open(prior, planned, settings);
-        let old_job = overlapped_job(&self.record).map(|old| old.id.as_str());
-        self.change.take_if(|change| old_job.is_none() || text(&change.before, "job_id") != old_job);
+        self.change.take_if(|change| !is_of_old_job(&change.before));
     }
 
     /// The state that tells what runs now, given the last one.

@@ -17,9 +17,9 @@ use crate::rollout::read::jobs;
 
 /// Reads every job that matters, and decides whose each one is.
 pub async fn read(operation: &mut Operation<'_>, scope: Scope) -> Result<()> {
-    let Operation { waiter, google, location, record, rollout, seen, launched } = operation;
+    let Operation { waiter, google, location, record, rollout, seen, .. } = operation;
     let is_destroy = rollout.purpose == Purpose::Destroy;
-    if scope == Scope::Region && !launched.is_empty() {
+    if scope == Scope::Region && rollout.course.as_ref().is_some_and(|course| course.new.is_some()) {
         waiter.cloud.regions.outdate_owners(location);
     }
     let search = Search {

@@ -17,6 +17,8 @@ const RISKS: [&str; 4] = ["pause", "state_loss", "duplicates", "data_loss"];
 /// Seconds for which a subscription keeps a message that nobody reads.
 const RETENTION: f64 = 7.0 * 86_400.0;
 
+const LIST_LAG: f64 = 60.0;
+
 #[derive(Default)]
 pub struct Accounts {
     last_calm: Option<Calm>,
@@ -42,6 +44,7 @@ impl World {
             // No provider can see `create_before_destroy`, so it is the plan's order of actions that shows the overlap.
             (Change::Replace, _) if *risk == "duplicates" && plan.config.has(Switch::CreateBeforeDestroy) => true,
             (Change::Destroy, _) | (_, None) => true,
+            (Change::Replace, _) if self.hides_change_of_source(plan) => true,
             (_, Some(risks)) => risks.contains(risk),
         };
         let named = RISKS.into_iter().filter(is_named).filter(|risk| Some(*risk) != self.accounts.overlooked);
@@ -51,12 +54,39 @@ impl World {
         }
     }
 
+    /// Only the name and the region tie a create to the tainted instance that it replaces.
+    fn hides_change_of_source(&self, plan: &Plan) -> bool {
+        let Some((job, was_shown)) = plan.tainted_job() else { return false };
+        self.books.launches.get(job).map(|launch| &launch.config).is_some_and(|old| {
+            let is_tied = was_shown && (old.name, old.region) == (plan.config.name, plan.config.region);
+            old.source != plan.config.source && !is_tied
+        })
+    }
+
+    /// Whether a killed run has left a job that the next plan could not know of: one that is in no state, or one that
+    /// was still unlisted when another was launched.
+    fn had_unknown_job(&self, since: &Calm, jobs: &[JobReport]) -> bool {
+        let unrecorded = jobs.iter().filter(|job| self.books.is_unrecorded(job));
+        unrecorded
+            .filter(|job| !job.state.is_terminal() || job.history.last().is_some_and(|end| end.time > since.at))
+            .any(|job| {
+                let follows_unlisted = |other: &JobReport| {
+                    other.id != job.id && (created(job)..created(job).after(LIST_LAG)).contains(&created(other))
+                };
+                self.books.orphans.contains(&self.books.owner_of(&job.id)) || jobs.iter().any(follows_unlisted)
+            })
+    }
+
     pub fn only_named_risks_came_true(&mut self) -> Verdict {
         let jobs = self.emulator.jobs();
         let Some(now) = self.calm(&jobs) else { return Ok(()) };
         let named = std::mem::take(&mut self.accounts.named);
         let verdict = match self.accounts.last_calm.take() {
-            Some(before) if !was_struck(&before, &now, &jobs) && !self.took_over_another_source(&before, &jobs) => {
+            Some(before)
+                if !was_struck(&before, &now, &jobs)
+                    && !self.had_unknown_job(&before, &jobs)
+                    && !self.took_over_another_source(&before, &jobs) =>
+            {
                 self.compare(&before, &now, &jobs, &named)
             }
             _ => Ok(()),

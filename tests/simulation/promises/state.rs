@@ -41,8 +41,10 @@ impl Case<'_> {
             lineage.any(|job| has_settings(job, &attempt.config) && !self.books.accepted.contains_key(&job.id))
         };
         let settled = applies.and_then(|applies| applies.settled.as_ref()).map(|(settled, _)| settled);
+        // A create that Ctrl-C has ended is saved without an error.
+        let is_saved = |attempt: &&Review| attempt.planned.text("owner_id").is_none() || has_taken_over(attempt);
         let mut allowed =
-            attempts.filter(has_taken_over).map(|attempt| &attempt.planned).chain(settled).chain([&self.before.prior]);
+            attempts.filter(is_saved).map(|attempt| &attempt.planned).chain(settled).chain([&self.before.prior]);
         // Drift shows in these arguments, and a rescale takes effect on its own.
         let is_rescaled = self.writes.iter().any(|write| write.request == Request::Rescale);
         let may_differ = |name: &&str| {
@@ -70,7 +72,10 @@ impl Case<'_> {
         let job = self.current().filter(|job| job.entered(State::Running).is_some())?;
         // Only an apply that goes on after its launch can see that the template changed at that very moment.
         let is_checked = self.books.launches.get(&job.id)?.ending == Ending::Succeeded && self.ending != Ending::Killed;
-        let hash = self.state?.text("template_hash").filter(|_| is_checked && !self.bucket.was_fleeting(job))?;
+        let hash = self
+            .state?
+            .text("template_hash")
+            .filter(|_| is_checked && !self.bucket.was_unseen(job, self.traffic.first_fault.is_some()))?;
         Some((hash.to_owned(), (job.launch.template.clone(), self.bucket.build_of(job))))
     }
 

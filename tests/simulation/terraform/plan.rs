@@ -38,6 +38,7 @@ pub struct Plan {
     pub made_at: Time,
     /// The build of the templates when the plan began.
     pub(super) build: usize,
+    is_refreshed: bool,
     /// As refreshed.
     pub(super) state: State,
     pub(super) decision: Decision,
@@ -46,6 +47,12 @@ pub struct Plan {
 impl Plan {
     pub fn change(&self) -> Change {
         self.decision.change
+    }
+
+    /// The job of a tainted instance that this plan replaces, and whether a refresh has shown it to the provider.
+    pub fn tainted_job(&self) -> Option<(&str, bool)> {
+        let instance = self.state.current.as_ref().filter(|instance| instance.is_tainted)?;
+        Some((instance.attributes.job_id()?, self.is_refreshed))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -88,7 +95,8 @@ impl World {
             (Goal::Destroy, Some(instance)) => self.plan_destroy(&process, instance).await?,
             (_, current) => self.decide(&process, current.as_ref(), &config, goal == Goal::Replace).await?,
         };
-        let plan = Plan { config, made_at: self.emulator.now(), build, state, decision };
+        let plan =
+            Plan { config, made_at: self.emulator.now(), build, is_refreshed: refresh.is_some(), state, decision };
         self.log.push(format!("    planned: {:?}, {}", plan.change(), plan.action()));
         promises::nothing_was_written(&process.wire.traffic.lock().unwrap().writes)?;
         let is_informed = refresh.is_some_and(<[_]>::is_empty) && goal == Goal::Apply;

@@ -38,7 +38,8 @@ pub fn choose_course(view: View) -> Flow<Course> {
     }
     review::check(view, &plan)?;
     if let Some(job) = plan.launched_job() {
-        return Continue(Course::resumed(plan.action, controls, record, job));
+        let is_relaunch = view.rollout.reviewed.plan.action == Action::Create;
+        return Continue(Course { is_relaunch, ..Course::resumed(plan.action, controls, record, job) });
     }
     let current = record.job.id.clone();
     match plan.action {
