@@ -189,7 +189,7 @@ impl Books {
                 self.settle(before.owner, &review.config, state, now);
             }
             (Some(review), _) => self.applies.entry(before.owner).or_default().unfinished.push((review, ending)),
-            (None, _) if before.call == Call::Destroy => drop(self.applies.remove(&before.owner)),
+            (None, None) if before.call == Call::Destroy => drop(self.applies.remove(&before.owner)),
             (None, _) => {}
         }
     }

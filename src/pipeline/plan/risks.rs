@@ -11,6 +11,7 @@ use crate::pipeline::config::controls::{Controls, OnDrainTimeout, Strategy};
 use crate::pipeline::config::experiments::Replacement;
 use crate::pipeline::config::spec::{SECRET_PARAMETERS, Spec};
 use crate::pipeline::job::settings::PARAMETERS;
+use crate::pipeline::job::source::Source;
 use crate::pipeline::state::record::{Record, Role, Trust};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -249,6 +250,11 @@ impl Outlook {
             };
             self.risks.extend(risks.into_iter().flatten());
         }
+        // The consumer group may hold offsets that an earlier job committed.
+        let starts_afresh = launch_in(steps).is_some_and(|(_, start)| start != Start::InPlace);
+        let is_new_group = handover.new.source == Some(Source::KafkaCommitted)
+            && handover.new.beginning_after(handover.old) != Beginning::WhereLeft;
+        self.risks.extend((starts_afresh && is_new_group).then_some(Duplicates));
         if let Some(harm) = harm(steps, handover) {
             self.harms.insert((occasion, harm));
             self.risks.extend(match harm {

@@ -13,6 +13,7 @@ use crate::pipeline::config::spec::Spec;
 use crate::pipeline::plan::action::Action;
 use crate::pipeline::plan::planner::{Plan, Resumption};
 use crate::pipeline::plan::steps::{Side, Start, Step};
+use crate::pipeline::state::job::JobState;
 use crate::pipeline::state::record::{Record, Role, Status};
 
 pub fn next(rollout: &Rollout, record: &Record, seen: &Observation) -> Decision {
@@ -77,6 +78,14 @@ pub fn conclude(rollout: &Rollout, record: &mut Record) {
 pub fn leave(rollout: &Rollout, record: &mut Record) {
     let Some(course) = rollout.course.as_ref().filter(|course| course.action.launches()) else { return };
     let Some(new) = &course.new else { return };
+    // A job that was just launched can be unknown for a moment, and must not leave state for that.
+    if record.is_current(new)
+        && record.job.status == Status::Gone
+        && !course.is_resumed
+        && !course.has_passed(Step::AwaitRunning)
+    {
+        (record.job.status, record.job.state) = (Status::Starting, JobState::Queued.name().to_owned());
+    }
     let only_waits = |step: &Step| match step {
         Step::AwaitRunning | Step::AwaitEnd(_) | Step::AwaitHandover | Step::Commit => true,
         Step::Rescale(Side::New) => scaling::owed_by_new_job(record, &rollout.spec, course, new).is_empty(),

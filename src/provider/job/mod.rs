@@ -174,7 +174,7 @@ impl JobResource {
             stored.leave_open(prior, planned, spec.settings);
             stored.state(Object::new())
         } else {
-            stored.finish(prior, planned.clone(), spec.settings);
+            stored.finish(prior);
             applied(&mut stored, planned)
         };
         Some((state, stored.private()))

@@ -23,9 +23,12 @@ pub struct Stored {
     undrifted: Object,
     #[serde(skip_serializing_if = "Option::is_none")]
     change: Option<Change>,
+    /// The state of the old job of an overlap that was not waited for. It takes over again if the new one dies.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    overlapped: Option<Object>,
 }
 
-/// A change whose apply failed or did not wait, while it is open which side of it will be left running.
+/// A change whose apply failed, while it is open which side of it will be left running.
 #[derive(Serialize, Deserialize)]
 struct Change {
     before: Object,
@@ -81,19 +84,24 @@ impl Stored {
         self.change = Some(Change { before, latest: Attempt { after: known.collect(), settings }, earlier });
     }
 
-    /// Notes that the change has been made. While the old job still works, it takes over again if the new one dies.
-    pub fn finish(&mut self, prior: Object, planned: Object, settings: Settings) {
-        let old_job = overlapped_job(&self.record).map(|old| old.id.clone());
-        let is_of_old_job = |state: &Object| old_job.is_some() && text(state, "job_id") == old_job.as_deref();
-        self.change.take_if(|_| is_of_old_job(&prior));
-        self.leave_open(prior, planned, settings);
-        self.change.take_if(|change| !is_of_old_job(&change.before));
+    /// Notes that the change from `prior` has been made.
+    pub fn finish(&mut self, mut prior: Object) {
+        prior.append(&mut self.undrifted);
+        let earlier = [Some(prior), self.change.take().map(|change| change.before), self.overlapped.take()];
+        let Some(old) = overlapped_job(&self.record) else { return };
+        self.overlapped = earlier.into_iter().flatten().find(|state| text(state, "job_id") == Some(&old.id));
     }
 
     /// The state that tells what runs now, given the last one.
     pub fn state(&mut self, mut state: Object) -> Object {
         let record = &self.record;
         state.append(&mut self.undrifted);
+        let is_old_job = |old: &Object, id: &String| text(old, "job_id") == Some(id);
+        self.overlapped.take_if(|old| !record.job_ids().any(|id| is_old_job(old, id)));
+        if let Some(old) = self.overlapped.take_if(|old| record.job.id.iter().any(|id| is_old_job(old, id))) {
+            self.change.iter_mut().for_each(|change| change.before.clone_from(&old));
+            state = old;
+        }
         if let Some(change) = self.change.take() {
             let has_happened = |attempt: &&Attempt| match record.unfinished {
                 Some(_) => record.runs(&attempt.settings),

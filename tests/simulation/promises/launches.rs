@@ -48,7 +48,10 @@ impl Case<'_> {
             // The simulated secret differs in each command, and only the first plan after an import compares it.
             let has_new_secret =
                 review.config.has(Switch::Secret) && self.before.prior.text("rollout_action").is_none();
-            let is_repeat = !newest.launched_outside && !has_new_secret && self.is_same_launch(job, newest);
+            // A job's labels name the content that was there just before its launch.
+            let seems_stale = review.config.has(Switch::Redeploy) && self.bucket.was_unseen(newest, true);
+            let is_repeat =
+                !newest.launched_outside && !has_new_secret && !seems_stale && self.is_same_launch(job, newest);
             require!(!is_repeat, "a change was launched again: {} after {}", job.id, newest.id);
             let is_beside = job.role == "create" && review.config.strategy != Strategy::BlueGreen;
             require!(!is_beside, "the pipeline was doubled: {} beside {}", job.id, newest.id);

@@ -72,10 +72,12 @@ impl Case<'_> {
         let job = self.current().filter(|job| job.entered(State::Running).is_some())?;
         // Only an apply that goes on after its launch can see that the template changed at that very moment.
         let is_checked = self.books.launches.get(&job.id)?.ending == Ending::Succeeded && self.ending != Ending::Killed;
+        let may_have_been_unreadable =
+            self.traffic.first_fault.is_some() || crate::jobs::created(job) < self.before.began;
         let hash = self
             .state?
             .text("template_hash")
-            .filter(|_| is_checked && !self.bucket.was_unseen(job, self.traffic.first_fault.is_some()))?;
+            .filter(|_| is_checked && !self.bucket.was_unseen(job, may_have_been_unreadable))?;
         Some((hash.to_owned(), (job.launch.template.clone(), self.bucket.build_of(job))))
     }
 
