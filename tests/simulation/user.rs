@@ -32,8 +32,8 @@ impl World {
                 return Ok(());
             }
         }
-        // A killed run records no verdict, so the next one tries a bad release again.
-        if matches!(cut, Event::Kill(_)) && self.config.template != Template::Good {
+        // A run that is cut off before it reports a bad release leaves the next one to try it again.
+        if self.config.template != Template::Good {
             return Ok(());
         }
         Err(format!("a runner that is cut off never gets through: after {LONGEST_ROLLOUT} s"))

@@ -103,7 +103,11 @@ pub(super) fn without_own_job(view: View, drains: bool) -> Flow<Option<Seek>> {
 fn left_by_earlier_drain(view: View, replay: &Replay) -> Flow<Option<Seek>> {
     let record = view.record;
     // An outside update during the drain gives the pipeline another job than the snapshot is named after.
-    let updated = record.deployed_job.iter().chain(&record.progress.drained).filter(|_| record.unfinished.is_none());
+    let is_unreplaced = |job: &&String| {
+        record.unfinished.is_none()
+            || view.rollout.stops.contains_key(*job) && record.progress.drained.as_ref() == Some(*job)
+    };
+    let updated = record.deployed_job.iter().chain(&record.progress.drained).filter(is_unreplaced);
     for job in record.job.id.iter().chain(updated) {
         let Some(snapshot) = view.pubsub_snapshot(&own_snapshot(&record.project, replay, job))? else { continue };
         // A kill leaves no note of the drain. Then the job must have stopped soon after, for a change that is still due.

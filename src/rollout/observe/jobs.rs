@@ -35,9 +35,15 @@ pub async fn read(operation: &mut Operation<'_>, scope: Scope) -> Result<()> {
     seen.now = earlier(google.now(), started.elapsed());
     seen.began.get_or_insert(seen.now);
     seen.foreign = classify(record, &found, seen.now);
+    let ended_before = seen.ended.len();
     seen.ended
         .extend(found.jobs.iter().filter(|job| job.status == Status::Ended).map(|job| (job.id.clone(), job.clone())));
     seen.lasting.has_searched_region |= search.in_region;
+    // A job that a killed run launched just before the destroy shows only now, and no later run would find it.
+    if is_destroy && seen.ended.len() > ended_before && !rollout.stops.is_empty() {
+        waiter.cloud.regions.outdate_owners(location);
+        seen.lasting.has_searched_region = false;
+    }
     (seen.jobs, seen.freshness) = (found, Freshness::Fresh);
     Ok(())
 }
