@@ -92,8 +92,17 @@ pub fn of_update(plan: &Plan, record: &Record, spec: &Spec) -> Outlook {
             outlook.add(Occasion::Aftermath, &[Step::Launch(Start::Fresh)], forward);
             outlook.add_takeover(Occasion::Aftermath, spec);
         }
-        action if plan.launched_job().is_some() => outlook.add_action(Occasion::Aftermath, action, forward),
-        action => outlook.add_action(Occasion::Release, action, forward),
+        Action::InPlace
+        | Action::StopAndReplace
+        | Action::ParallelReplace
+        | Action::DrainAndLaunch
+        | Action::BlueGreen
+        | Action::Abort
+        | Action::Stop
+        | Action::Replace => {
+            let occasion = if plan.launched_job().is_some() { Occasion::Aftermath } else { Occasion::Release };
+            outlook.add_action(occasion, plan.action, forward);
+        }
     }
     if steps(plan.action, controls).contains(&Step::Seek) {
         outlook.add_seek(controls, record.used_replay());

@@ -109,8 +109,18 @@ fn the_emulator_takes_every_request_and_no_credentials() {
 #[test]
 fn unknown_values_are_never_errors_and_hold_back_only_what_needs_them() {
     let schema = schema().block;
-    let irrelevant =
-        ["project", "region", "zone", "default_labels", "deletion_policy", "billing_project", declared::DELEGATES.name];
+    let irrelevant = [
+        "project",
+        "region",
+        "zone",
+        "default_labels",
+        "deletion_policy",
+        "billing_project",
+        declared::DELEGATES.name,
+        declared::ATTRIBUTION.name,
+        declared::ATTRIBUTION_STRATEGY.name,
+        "extra_regions",
+    ];
     for name in schema.attributes.keys().chain(schema.blocks.keys()) {
         let settings = run(&[(name, Value::Unknown)], &[]).unwrap();
         assert_eq!(settings.google.is_some(), irrelevant.contains(&name.as_str()), "{name}");
