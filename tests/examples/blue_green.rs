@@ -43,7 +43,7 @@ fn a_failed_release_keeps_the_old_subscription_and_never_joins_the_view() {
     let first = world.only_job();
 
     list_releases(&world, &[("r1", "v1"), ("r2", "crashes")]);
-    world.apply().failed().says("the old one was not touched");
+    world.apply().failed().says("did not keep running").says("(orders) is running");
     assert_eq!(world.only_job().id, first.id);
     assert!(deleted_subscriptions(&world).is_empty());
     assert_eq!(world.instances("terraform_data.served_since").len(), 1);
